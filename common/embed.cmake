@@ -1,0 +1,17 @@
+# Writes OUTPUT, a header with each of FILES as a C string. A line "--#include NAME" stands for the file
+# NAME beside it, since Redis's Lua has no `require`.
+set(header "#pragma once\n")
+foreach(path IN LISTS FILES)
+    get_filename_component(folder ${path} DIRECTORY)
+    get_filename_component(name ${path} NAME)
+    file(READ ${path} text)
+    while(text MATCHES "\n--#include ([a-z_.]+)\n")
+        file(READ ${folder}/${CMAKE_MATCH_1} included)
+        string(REPLACE "${CMAKE_MATCH_0}" "\n${included}" text "${text}")
+    endwhile()
+    string(HEX "${text}" hex)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+    string(MAKE_C_IDENTIFIER ${name} identifier)
+    string(APPEND header "static const char ${identifier}[] __attribute__((unused)) = \"${escaped}\";\n")
+endforeach()
+file(WRITE ${OUTPUT} "${header}")

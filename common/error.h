@@ -1,0 +1,11 @@
+/* Why something failed, in words fit for the person who has to mend it. */
+#pragma once
+
+#include <stdbool.h>
+
+struct error {
+    char text[320];
+};
+
+/* Always false, so that a check can end in `return error_set(...)`. Long text is cut. */
+bool error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,0 +1,31 @@
+/* An event loop. It and everything made on it belong to one thread at a time; other threads only post. */
+#pragma once
+
+#include <event2/event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct loop;
+typedef void loop_cb(void *arg);
+
+struct loop *loop_new(void);
+void loop_free(struct loop *loop); /* What was posted and has not run is dropped. */
+struct event_base *loop_base(const struct loop *loop);
+
+/* Runs until a callback has set `*done`. Returns at once if it is already set. */
+void loop_run_until(struct loop *loop, const bool *done);
+
+/* Runs what is ready, and waits for nothing. */
+void loop_poll(struct loop *loop);
+
+/* From any thread: has the loop's thread call `callback`, in the order posted. */
+void loop_post(struct loop *loop, loop_cb *callback, void *arg);
+
+/* A callback that runs once each time it is set. It may free its own timer. */
+struct timer;
+struct timer *timer_new(struct loop *loop, loop_cb *callback, void *arg);
+void timer_set(struct timer *timer, int64_t delay_ms);
+void timer_set_end_of_turn(struct timer *timer); /* After the events that are ready now, with no wait. */
+bool timer_is_set(const struct timer *timer);
+void timer_cancel(struct timer *timer);
+void timer_free(struct timer *timer); /* NULL is fine. */

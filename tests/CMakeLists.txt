@@ -1,0 +1,11 @@
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+function(add_suite name folder)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
+    add_executable(${name} ${sources})
+    target_include_directories(${name} PRIVATE ${folder})
+    target_compile_options(${name} PRIVATE -Wall -Wextra)
+    target_link_libraries(${name} PRIVATE PkgConfig::CRITERION ${ARGN})
+endfunction()
+
+add_suite(unit-tests unit common)

@@ -5,6 +5,7 @@
 #include "common/error.h"
 
 #define TIME_NONE INT64_C(-1) /* No instant: JSON's null. */
+#define TIME_MAX INT64_C(253402300799999)
 
 int64_t clock_now_ms(void);
 int64_t clock_monotonic_us(void);

@@ -19,6 +19,6 @@ void crypto_random(void *bytes, size_t count);
 /* Takes a time that depends on the lengths alone. */
 bool crypto_equals(struct slice a, struct slice b);
 
-/* Base64url without padding. Both append. */
+/* Base64url without padding. Both append. Bytes have one spelling, and decoding refuses any other. */
 void crypto_base64url_encode(struct buffer *out, struct slice bytes);
 bool crypto_base64url_decode(struct buffer *out, struct slice text);

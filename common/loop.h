@@ -21,7 +21,8 @@ void loop_poll(struct loop *loop);
 /* From any thread: has the loop's thread call `callback`, in the order posted. */
 void loop_post(struct loop *loop, loop_cb *callback, void *arg);
 
-/* A callback that runs once each time it is set. It may free its own timer. */
+/* A callback that runs once each time it is set. It may free its own timer. It never runs early by
+ * clock_monotonic_us, but may run a kernel tick or two (1 to 10 ms each) late. */
 struct timer;
 struct timer *timer_new(struct loop *loop, loop_cb *callback, void *arg);
 void timer_set(struct timer *timer, int64_t delay_ms);

@@ -1,5 +1,5 @@
 /* Prometheus metrics. Each thread writes cells of its own, with no lock and no shared cache line; a scrape
- * adds up all threads, gauges too. */
+ * adds up all threads, gauges too, and those that have ended. */
 #pragma once
 
 #include "common/buffer.h"
@@ -17,7 +17,8 @@ struct metric {
     enum metric_type type;
     const char *label;         /* The name of its one label, or NULL. */
     const char *const *values; /* That label's values, NULL-terminated. */
-    size_t first_cell;         /* Set on registration. */
+    size_t first_cell;         /* Set on registration, as is the next. */
+    size_t series_count;
 };
 
 /* Defines a metric that is registered before main() runs. */
@@ -27,6 +28,7 @@ struct metric {
         metrics_register(&(variable));                                                                       \
     }
 
+/* Before any metric is first written. */
 void metrics_register(struct metric *metric);
 
 /* `value` is the position of the label's value, or 0 without a label. */

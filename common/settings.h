@@ -1,6 +1,6 @@
 /* A program's command line. One table row drives a setting's parsing, bounds and help. The row REDIS_URL is
  * the variable SECKILL_REDIS_URL and the flag --redis-url, which wins; a secret may also come from the file
- * named by SECKILL_REDIS_URL_FILE or --redis-url-file. An empty variable counts as unset. */
+ * named by SECKILL_REDIS_URL_FILE or --redis-url-file. An empty variable or flag counts as unset. */
 #pragma once
 
 #include "common/error.h"

@@ -1,7 +1,7 @@
 /* Checks on text that users send. */
 #pragma once
 
-#include "common/slice.h"
+#include "common/buffer.h"
 
 #include <stdint.h>
 
@@ -13,3 +13,16 @@ bool text_is_printable(struct slice text);
 
 /* Decimal digits alone, at most `max`. */
 bool text_to_integer(struct slice text, int64_t max, int64_t *value);
+
+/* At most the first `max_bytes` of `text`, without splitting a character. */
+struct slice text_cut(struct slice text, size_t max_bytes);
+
+/* `choices` is NULL-terminated. The position of `text` in it, or -1. */
+int text_find_choice(const char *const *choices, const char *text);
+
+/* Appends the choices for a message: "`a`, `b` or `c`". */
+void text_list_choices(struct buffer *out, const char *const *choices);
+
+static inline bool text_is_digit(char c) {
+    return c >= '0' && c <= '9';
+}

@@ -1,0 +1,91 @@
+/* Text to tree: json_scan vouches for the text, cJSON builds the tree, and the tree is searched for
+ * duplicate names, which can be compared only once their escapes are decoded. */
+#include "common/json_read.h"
+
+#include "common/alloc.h"
+#include "common/buffer.h"
+#include "common/json_scan.h"
+
+#include <stdlib.h>
+
+#define FEW_MEMBERS 16 /* Up to here, comparing every pair is cheaper than allocating and sorting. */
+
+/* A value and the way to it from the root, which is spelled out only for an error. */
+struct place {
+    const struct place *parent;
+    const cJSON *node;
+    size_t index;
+};
+
+static const char *find_duplicate_by_pairs(const cJSON *object) {
+    for (const cJSON *member = object->child; member != NULL; member = member->next)
+        for (const cJSON *later = member->next; later != NULL; later = later->next)
+            if (strcmp(member->string, later->string) == 0) return member->string;
+    return NULL;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static const char *find_duplicate_by_sorting(const cJSON *object, size_t count) {
+    const char **names = alloc_zeroed(count, sizeof *names), **next = names;
+    for (const cJSON *member = object->child; member != NULL; member = member->next) *next++ = member->string;
+    qsort(names, count, sizeof *names, compare_names);
+
+    const char *duplicate = NULL;
+    for (size_t i = 1; i < count && duplicate == NULL; i++)
+        if (strcmp(names[i - 1], names[i]) == 0) duplicate = names[i];
+    free(names);
+    return duplicate;
+}
+
+static const char *find_duplicate(const cJSON *object) {
+    size_t count = (size_t)cJSON_GetArraySize(object);
+    return count <= FEW_MEMBERS ? find_duplicate_by_pairs(object) : find_duplicate_by_sorting(object, count);
+}
+
+static void add_path(struct buffer *out, const struct place *place) {
+    if (place->parent == NULL) return;
+    add_path(out, place->parent);
+    if (place->node->string == NULL)
+        buffer_printf(out, "[%zu]", place->index);
+    else
+        buffer_printf(out, "%s%s", out->len > 0 ? "." : "", place->node->string);
+}
+
+static bool refuse_duplicate(const struct place *place, const char *name, struct error *error) {
+    struct buffer path = {0};
+    add_path(&path, place);
+    json_refuse(&(struct json_object){place->node, buffer_string(&path), error}, name, "is given twice");
+    buffer_free(&path);
+    return false;
+}
+
+static bool check_names(const struct place *place, struct error *error) {
+    const char *duplicate = cJSON_IsObject(place->node) ? find_duplicate(place->node) : NULL;
+    if (duplicate != NULL) return refuse_duplicate(place, duplicate, error);
+
+    struct place child = {.parent = place, .node = place->node->child};
+    for (; child.node != NULL; child.node = child.node->next, child.index++)
+        if (child.node->child != NULL && !check_names(&child, error)) return false;
+    return true;
+}
+
+static struct slice skip_byte_order_mark(struct slice text) {
+    struct slice mark = SLICE("\xEF\xBB\xBF");
+    bool marked = text.len >= mark.len && memcmp(text.data, mark.data, mark.len) == 0;
+    return marked ? slice_after(text, mark.len) : text;
+}
+
+cJSON *json_parse(struct slice text, struct error *error) {
+    text = skip_byte_order_mark(text);
+    if (!json_scan(text, error)) return NULL;
+
+    /* On scanned text cJSON fails only for lack of memory. So its error position, a global that every
+     * thread overwrites, is never read. */
+    cJSON *root = must(cJSON_ParseWithLength(text.data, text.len));
+    if (check_names(&(struct place){.node = root}, error)) return root;
+    cJSON_Delete(root);
+    return NULL;
+}

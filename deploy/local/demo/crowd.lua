@@ -1,0 +1,51 @@
+-- wrk script: exactly one purchase for each token in the file given after "--".
+-- Progress goes to standard error. Standard output gets "tally ANSWERED ACCEPTED".
+local MEANINGS = { [202] = "accepted", [409] = "sold out", [429] = "told to slow down", [503] = "told to retry" }
+local PROGRESS_EVERY = 20000
+
+local tokens, sent, answered, by_status = {}, 0, 0, {}
+local look_at_sale
+local dry_run = true
+
+function init(args)
+  for token in io.lines(args[1]) do
+    tokens[#tokens + 1] = token
+  end
+  look_at_sale = wrk.format("GET", (wrk.path:gsub("/orders$", "")))
+end
+
+-- wrk asks for one request that it only inspects, and for more after the last buyer. Those look at the
+-- sale, and are told apart by their 200: a buyer's first purchase never gets one.
+function request()
+  if dry_run or sent == #tokens then
+    dry_run = false
+    return look_at_sale
+  end
+  sent = sent + 1
+  return wrk.format("POST", nil, {
+    ["Authorization"] = "Bearer " .. tokens[sent],
+    ["Content-Type"] = "application/json",
+    ["Idempotency-Key"] = "crowd",
+  }, '{"quantity":1}')
+end
+
+local function print_progress()
+  local parts = {}
+  for status = 201, 599 do
+    if by_status[status] then
+      parts[#parts + 1] = by_status[status] .. " " .. (MEANINGS[status] or "with status " .. status)
+    end
+  end
+  io.stderr:write(string.format("  %6d answered: %s\n", answered, table.concat(parts, ", ")))
+end
+
+function response(status)
+  if status == 200 then return end
+  answered = answered + 1
+  by_status[status] = (by_status[status] or 0) + 1
+  if answered % PROGRESS_EVERY == 0 or answered == #tokens then print_progress() end
+  if answered == #tokens then
+    print(string.format("tally %d %d", answered, by_status[202] or 0))
+    os.exit(0) -- wrk would sit out its whole duration, even with every thread stopped.
+  end
+end

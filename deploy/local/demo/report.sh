@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# What the demo prints at the end.
+
+# Counts the units three ways, and fails unless all three agree with the story.
+report_units() {
+    local orders available held paid remaining ordered_held ordered_paid unordered
+    orders=$(shop_orders "$1")
+    read -r available held paid <<<"$(shop_ledger_counts "$1")"
+    remaining=$(shop_remaining "$1")
+    ordered_held=$(report_units_in pending_payment <<<"$orders")
+    ordered_paid=$(report_units_in paid <<<"$orders")
+    unordered=$((DEMO_STOCK - $(jq 'map(select(.holds_units).quantity) | add // 0' <<<"$orders")))
+
+    printf '\n%s purchases, %s accepted, %s orders, of which %s expired unpaid.\n\n' "$DEMO_SENT" \
+        "$DEMO_ACCEPTED" "$(jq length <<<"$orders")" "$(report_units_in expired <<<"$orders")"
+    printf '  %-18s %8s %16s %7s\n' \
+        Units Ledger 'Order by order' Redis \
+        Paid "$paid" "$ordered_paid" - \
+        'Awaiting payment' "$held" "$ordered_held" - \
+        Available "$available" "$unordered" "$remaining" \
+        Total $((paid + held + available)) $((ordered_paid + ordered_held + unordered)) -
+
+    local expected="$DEMO_PAYERS $DEMO_RETURNED 0"
+    [[ "$paid $held $available" == "$expected" && "$ordered_paid $ordered_held $unordered" == "$expected" &&
+        $remaining == 0 ]] || die "Some units are unaccounted for. The logs are in $STACK_DIR."
+    printf '\nAll %s units are accounted for, and none was sold twice.\n' "$DEMO_STOCK"
+}
+
+# report_units_in STATUS: reads the orders from standard input.
+report_units_in() {
+    jq --arg status "$1" 'map(select(.status == $status).quantity) | add // 0'
+}
+
+# report_next_steps SOLD_OUT_SALE OPEN_SALE
+report_next_steps() {
+    local stop shop="Authorization: Bearer $SHOP_ADMIN_TOKEN"
+    printf -v stop '%q down' "$0"
+    [[ $STACK_DIR == "$ROOT/.stack" ]] || printf -v stop 'STACK_DIR=%q %s' "$STACK_DIR" "$stop"
+    cat <<END
+
+The stack is still running, with a second sale that has units left. Look at it, buy one, see your
+order, and then read the first sale as the shop:
+
+  buyer='Authorization: Bearer $("$BIN_DIR/seckill-gateway" token alice)'
+  shop=${shop@Q}
+  curl -s $SHOP_GATEWAY/v1/sales/$2 | jq
+  curl -s -H "\$buyer" -H 'Idempotency-Key: mine' -X POST $SHOP_GATEWAY/v1/sales/$2/orders | jq
+  curl -s -H "\$buyer" $SHOP_GATEWAY/v1/sales/$2/orders | jq
+  curl -s -H "\$shop" $SHOP_MERCHANT/sales/$1 | jq
+
+To stop it: $stop
+END
+}

@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+# Progress and errors. Both go to standard error, which leaves standard output to results.
+
+say() {
+    printf '%s\n' "$*" >&2
+}
+
+die() {
+    say "${0##*/}: $*"
+    exit 1
+}
+
+# die_with_log LOG MESSAGE
+die_with_log() {
+    tail -n 30 "$1" | sed 's/^/  | /' >&2
+    die "$2 The whole log is in $1."
+}
+
+# quietly LOG COMMAND...: what the command prints is of interest only if it fails.
+quietly() {
+    "${@:2}" </dev/null >>"$1" 2>&1 || die_with_log "$1" "${2##*/} failed."
+}

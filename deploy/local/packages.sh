@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Which Debian packages the stack needs, and whether they are here.
+
+packages_require_stack() {
+    local packages=(
+        build-essential cmake ninja-build pkg-config
+        libevent-dev 'libllhttp-dev|node-llhttp' libhiredis-dev librdkafka-dev libcjson-dev libpq-dev libssl-dev
+        redis-server postgresql kcat curl jq wrk
+    )
+    # Java often comes from outside the distribution, and any from 17 on will do.
+    command -v java >/dev/null || packages+=(default-jre-headless)
+    [[ -n ${KAFKA_HOME-} ]] || command -v mvn >/dev/null || packages+=(maven)
+    packages_require "${packages[@]}"
+}
+
+# packages_require PACKAGE...: "a|b" is met by either, and prefers a.
+packages_require() {
+    local missing
+    # Elsewhere the names differ, so the first tool or header that is missing will have to speak for itself.
+    command -v apt-get >/dev/null || return 0
+    mapfile -t missing < <(packages_missing "$@")
+    ((${#missing[@]} > 0)) || return 0
+
+    say "Installing Debian packages: ${missing[*]}"
+    if ((EUID == 0)); then
+        "$ROOT/deploy/local/install-packages" "${missing[@]}"
+    elif command -v sudo >/dev/null; then
+        say "That needs sudo. Nothing else does."
+        sudo "$ROOT/deploy/local/install-packages" "${missing[@]}"
+    else
+        die "There is no sudo here. As root, run: $ROOT/deploy/local/install-packages ${missing[*]@Q}"
+    fi
+}
+
+packages_missing() {
+    local installed package
+    installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
+    for package; do
+        grep -qxF "${package//|/$'\n'}" <<<"$installed" || echo "$package"
+    done
+}

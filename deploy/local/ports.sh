@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# Loopback ports. A service's port bears its name; a further one adds a suffix, as in gateway-1.ops.
+
+PORT_LOWEST=10000
+
+port_of() {
+    cat "$STACK_DIR/kept/port.$1"
+}
+
+address_of() {
+    echo "127.0.0.1:$(port_of "$1")"
+}
+
+# Prints a port that neither this stack has been given nor anything listens on. It lies below the
+# kernel's ephemeral range, or an outgoing connection could take it while its service is down. It is
+# random because the ports of other stacks that are down cannot be seen.
+port_pick() {
+    local ephemeral port
+    read -r ephemeral _ < <(cat /proc/sys/net/ipv4/ip_local_port_range)
+    ((ephemeral > PORT_LOWEST + 1000)) || ephemeral=32768 # The range was widened to leave no room.
+    while true; do
+        port=$((PORT_LOWEST + SRANDOM % (ephemeral - PORT_LOWEST)))
+        port_is_taken "$port" || grep -qrxF "$port" "$STACK_DIR/kept" || break
+    done
+    echo "$port"
+}
+
+port_is_taken() {
+    local listening=0A
+    grep -qsE "^ *[0-9]+: [0-9A-F]+:$(printf %04X "$1") [0-9A-F:]+ $listening " /proc/net/tcp /proc/net/tcp6
+}
+
+# Without this, a stranger on a service's port could answer its readiness check, or share its traffic.
+ports_check_free() {
+    local file
+    for file in "$STACK_DIR/kept/port.$1" "$STACK_DIR/kept/port.$1".*; do
+        if port_is_taken "$(<"$file")"; then
+            die "Port $(<"$file") of $1 is in use. Free it, or delete $file to be given another."
+        fi
+    done
+}
+
+# A proxy in the caller's environment could not reach this machine's loopback.
+local_curl() {
+    curl --disable --noproxy '*' --silent "$@"
+}

@@ -1,0 +1,96 @@
+# shellcheck shell=bash
+# What a stack keeps across restarts, a file a value under kept/, and the file "env" that is made from it.
+
+kept() {
+    cat "$STACK_DIR/kept/$1"
+}
+
+# keep KEY COMMAND...: stores what the command prints, unless there is a value already.
+keep() {
+    [[ -s $STACK_DIR/kept/$1 ]] || "${@:2}" >"$STACK_DIR/kept/$1"
+}
+
+new_secret() {
+    od -An -v -N24 -w24 -tx1 /dev/urandom | tr -d ' '
+}
+
+settings_write() (
+    mkdir -p "$STACK_DIR"
+    umask 077
+    mkdir -p "$STACK_DIR/kept"
+    exec {lock}<"$STACK_DIR/kept"
+    flock "$lock"
+
+    settings_keep_count gateway STACK_GATEWAYS
+    settings_keep_count worker STACK_WORKERS
+    settings_keep_ports
+    keep postgres-password new_secret
+    keep jwt-secret new_secret
+    keep admin-token new_secret
+    settings_print >"$STACK_DIR/env.new"
+    mv "$STACK_DIR/env.new" "$STACK_DIR/env"
+)
+
+# settings_keep_count KIND VARIABLE
+settings_keep_count() {
+    local count=${!2-}
+    if [[ -z $count ]]; then
+        keep "$1s" echo 1
+    elif [[ ! $count =~ ^(0|[1-9][0-9]?)$ ]]; then
+        die "$2 must be a number from 0 to 99, not '$count'."
+    else
+        echo "$count" >"$STACK_DIR/kept/$1s.new"
+        mv "$STACK_DIR/kept/$1s.new" "$STACK_DIR/kept/$1s"
+    fi
+}
+
+settings_keep_ports() {
+    local name
+    for name in redis postgres kafka kafka.controller; do
+        keep "port.$name" port_pick
+    done
+    for name in $(settings_instances gateway) $(settings_instances worker); do
+        keep "port.$name" port_pick
+        keep "port.$name.ops" port_pick
+    done
+}
+
+# settings_instances KIND: prints gateway-1, gateway-2 and so on.
+settings_instances() {
+    seq --format "$1-%g" "$(kept "$1s")"
+}
+
+settings_check_instance() {
+    local kind=${1%-*} number=${1#*-}
+    ((number <= $(kept "${kind}s"))) || die "This stack has no $1. Set STACK_${kind^^}S=$number to add it."
+}
+
+# settings_urls KIND [PORT_SUFFIX]
+settings_urls() {
+    local name
+    for name in $(settings_instances "$1"); do
+        echo "http://$(address_of "$name${2-}")"
+    done | paste -sd,
+}
+
+settings_print() {
+    cat <<END
+SECKILL_REDIS_URL=redis://$(address_of redis)
+SECKILL_POSTGRES_URL=postgresql://seckill:$(kept postgres-password)@$(address_of postgres)/seckill
+SECKILL_KAFKA_BROKERS=$(address_of kafka)
+SECKILL_JWT_SECRET=$(kept jwt-secret)
+SECKILL_ADMIN_TOKEN=$(kept admin-token)
+STACK_GATEWAY_URLS=$(settings_urls gateway)
+STACK_MERCHANT_URLS=$(settings_urls worker)
+STACK_GATEWAY_OPS_URLS=$(settings_urls gateway .ops)
+STACK_WORKER_OPS_URLS=$(settings_urls worker .ops)
+END
+}
+
+# Exports each setting that the caller has not given, whether directly or as a *_FILE.
+settings_export() {
+    local key value
+    while IFS='=' read -r key value; do
+        [[ $key != SECKILL_* || -v $key || -v ${key}_FILE ]] || export "$key=$value"
+    done <"$STACK_DIR/env"
+}

@@ -1,0 +1,114 @@
+"""One stack serves the whole session, and each test has sales of its own.
+
+After every test its sales are audited, and the programs must still be alive, with logs that are JSON lines
+and show no secret and no sanitizer report. STACK_BIN_DIR names the build to test.
+"""
+
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+
+from support.lossy_link import LossyLink
+from support.programs import GATEWAY, Server, check_log
+from support.sale import OUTCOME_UNKNOWN, Sale, definition
+from support.stack import Stack
+from support.timing import eventually
+
+sale_numbers = itertools.count(1)
+
+
+@pytest.fixture(scope="session")
+def stack(tmp_path_factory):
+    stack = Stack(tmp_path_factory.mktemp("stack"))
+    try:
+        stack.up()
+        yield stack
+    finally:
+        stack.down()
+    stack.check_new_log_lines()  # Leaks are reported at exit.
+
+
+@pytest.fixture(autouse=True)
+def programs_stay_healthy(stack):
+    yield
+    try:
+        stack.check_new_log_lines()
+    finally:
+        stack.check_programs_live()
+
+
+@pytest.fixture
+def unborn_sale(stack):
+    """A sale that the test has yet to PUT."""
+    sale = Sale(stack, f"sale-{next(sale_numbers):04}")
+    yield sale
+    sale.audit()
+
+
+@pytest.fixture
+def new_sale(stack):
+    """Creates a sale from the arguments of `definition`."""
+    sales = []
+
+    def create(**fields):
+        sale = Sale(stack, f"sale-{next(sale_numbers):04}")
+        sale.put(definition(**fields)).expect(201)
+        sales.append(sale)
+        return sale
+
+    yield create
+    for sale in sales:
+        sale.audit()
+
+
+@pytest.fixture
+def sale(new_sale):
+    """Ten units of one item, one for each buyer."""
+    return new_sale()
+
+
+@pytest.fixture
+def launch(stack, tmp_path):
+    """Starts one more program on the stack's servers. A setting of None is left out."""
+    numbers = itertools.count(1)
+
+    def finish(server):
+        server.stop()
+        check_log(server.log, stack.secrets)
+
+    def start(program, *arguments, wait=True, **settings):
+        log_path = tmp_path / f"{program}-{next(numbers)}.log"
+        server = Server(program, arguments, stack.settings | settings, log_path)
+        endings.callback(finish, server)
+        if wait:
+            server.wait_until_ready()
+        return server
+
+    with ExitStack() as endings:
+        yield start
+
+
+@pytest.fixture
+def buy_unheard(stack, launch):
+    """Buys through a gateway that loses Redis's reply, so that the order is reserved and never published."""
+
+    def buy(sale, buyer):
+        link.lose_reply_to(buyer.encode())
+        assert sale.buy(buyer, key="k", via=gateway.api).outcome == OUTCOME_UNKNOWN
+        (order,) = eventually(lambda: sale.orders_of(buyer))
+        sale.expect_order(order)
+        return order
+
+    with LossyLink(stack.settings["SECKILL_REDIS_URL"]) as link:
+        gateway = launch(GATEWAY, SECKILL_REDIS_URL=link.url, SECKILL_THREADS=1)
+        yield buy
+        gateway.stop()
+
+
+@pytest.fixture
+def background():
+    """Starts a call on another thread, and returns its future."""
+    with ThreadPoolExecutor(16) as pool:
+        yield pool.submit

@@ -1,0 +1,175 @@
+"""One sale as its buyers and its shop see it. It remembers what buyers were told, for the final audit."""
+
+import itertools
+from collections import Counter
+from urllib.parse import urlencode
+
+from support.timing import PATIENCE_SECONDS, eventually
+
+SOLD_OUT = (409, "sold_out")
+LIMIT_REACHED = (409, "limit_reached")
+RATE_LIMITED = (429, "rate_limited")
+UNAVAILABLE = (503, "unavailable")
+OUTCOME_UNKNOWN = (503, "outcome_unknown")
+
+
+def item(sku="shoe", stock=10, price=500, **fields):
+    return {"sku": sku, "stock": stock, "price": price, **fields}
+
+
+def definition(stock=10, **fields):
+    """One item, and no rate limit to get in a test's way."""
+    return {"currency": "CNY", "items": [item(stock=stock)], "limits": [], **fields}
+
+
+def buyers(count, prefix="buyer"):
+    return [f"{prefix}-{number}" for number in range(count)]
+
+
+def tally(replies):
+    return Counter(reply.outcome for reply in replies)
+
+
+class Sale:
+    def __init__(self, stack, sale_id):
+        self.id = sale_id
+        self.path = f"/v1/sales/{sale_id}"
+        self.admin_path = f"/admin/v1/sales/{sale_id}"
+        self._stack = stack
+        self._gateways = itertools.cycle(stack.gateways)
+        self._merchants = itertools.cycle(stack.merchants)
+        self._promised_ids = set()
+        self._buyers_in_doubt = set()
+
+    # The buyer's side. Requests take turns at the gateways, unless `via` names one.
+
+    def public(self, via=None):
+        return (via or next(self._gateways)).request("GET", self.path).expect(200)
+
+    def remaining(self, via=None):
+        return self.public(via)["items"][0]["remaining"]
+
+    def as_buyer(self, buyer, method, path, body=None, via=None, headers=None):
+        gateway = via or next(self._gateways)
+        return gateway.request(
+            method, self.path + path, body, headers=headers, token=self._stack.token(buyer)
+        )
+
+    def buy(self, buyer, *, key=None, via=None, body=None, **fields):
+        headers = {} if key is None else {"Idempotency-Key": key}
+        reply = self.as_buyer(buyer, "POST", "/orders", fields or body, via, headers)
+        if reply.outcome in (200, 202):
+            self.expect_order(reply.json)
+        elif reply.outcome == OUTCOME_UNKNOWN:
+            self._buyers_in_doubt.add(buyer)
+        return reply
+
+    def buy_when_possible(self, buyer, **options):
+        """Retries as a buyer would. The key makes that safe."""
+        return eventually(lambda: self.buy(buyer, **{"key": "patient"} | options).expect(200, 202))
+
+    def expect_order(self, order):
+        self._promised_ids.add(order["id"])
+
+    def order(self, buyer, **options):
+        """Buys, and returns the order as the ledger wrote it."""
+        return self.written(self.buy(buyer, **options).expect(202))
+
+    def written(self, order):
+        """Waits until the buyer sees the order past `queued`."""
+        order = self.poll(order, wait=PATIENCE_SECONDS).expect(200)
+        assert order["status"] != "queued"
+        return order
+
+    def poll(self, order, via=None, **query):
+        path = f"/orders/{order['id']}" + (f"?{urlencode(query)}" if query else "")
+        return self.as_buyer(order["buyer"], "GET", path, via=via)
+
+    def wait_for(self, order, status):
+        def has_status():
+            current = self.poll(order).expect(200)
+            assert current["status"] == status
+            return current
+
+        return eventually(has_status)
+
+    def orders_of(self, buyer):
+        return self.as_buyer(buyer, "GET", "/orders").expect(200)["orders"]
+
+    def buyer_cancels(self, order):
+        return self.as_buyer(order["buyer"], "POST", f"/orders/{order['id']}/cancel")
+
+    # The shop's side. Requests take turns at the workers.
+
+    def put(self, body, **options):
+        return next(self._merchants).put(self.admin_path, body, **options)
+
+    def get(self):
+        return next(self._merchants).get(self.admin_path)
+
+    def pause(self):
+        return next(self._merchants).post(f"{self.admin_path}/pause").expect(200)
+
+    def resume(self):
+        return next(self._merchants).post(f"{self.admin_path}/resume").expect(200)
+
+    def counts(self):
+        (only,) = self.get().expect(200)["items"]
+        return {name: only[name] for name in ("available", "held", "paid")}
+
+    def in_ledger(self, order):
+        return next(self._merchants).get(f"/admin/v1/orders/{order['id']}").expect(200)
+
+    def pay(self, order, payment_id="pi_1", **fields):
+        return self._change(order, "pay", {"payment_id": payment_id, **fields})
+
+    def refund(self, order, payment_id="pi_1", **fields):
+        return self._change(order, "refund", {"payment_id": payment_id, **fields})
+
+    def shop_cancels(self, order):
+        return self._change(order, "cancel", None)
+
+    def _change(self, order, action, body):
+        return next(self._merchants).post(f"/admin/v1/orders/{order['id']}/{action}", body)
+
+    def list_orders(self, headers=None, **query):
+        path = f"/admin/v1/orders?{urlencode({'sale': self.id, **query})}"
+        return next(self._merchants).get(path, headers=headers)
+
+    def ledger(self, **filters):
+        page = self.list_orders(limit=1000, **filters).expect(200)
+        return page["orders"] + (self.ledger(**filters | {"after": page["next"]}) if page["next"] else [])
+
+    # The audit.
+
+    def audit(self):
+        """Waits until every accepted purchase is one order, and every unit is accounted for."""
+        if self.get().status != 404:
+            eventually(self._check_books)
+
+    def _check_books(self):
+        orders = self.ledger()
+        self._check_orders(orders)
+        shown = {entry["sku"]: entry for entry in self.public()["items"]}
+        for counted in self.get().expect(200)["items"]:
+            own = [order for order in orders if order["sku"] == counted["sku"]]
+            self._check_units(counted, shown[counted["sku"]], own)
+        return True
+
+    def _check_orders(self, orders):
+        ids = [order["id"] for order in orders]
+        assert len(ids) == len(set(ids))
+        assert self._promised_ids <= set(ids), "an accepted purchase was lost"
+        unpromised = [order["buyer"] for order in orders if order["id"] not in self._promised_ids]
+        assert set(unpromised) <= self._buyers_in_doubt, "an order came from a refused purchase"
+        assert all(order["status"] != "rejected" for order in orders)
+
+    @staticmethod
+    def _check_units(counted, shown, orders):
+        held = sum(order["quantity"] for order in orders if order["status"] == "pending_payment")
+        taken = sum(order["quantity"] for order in orders if order["holds_units"])
+        assert (counted["held"], counted["paid"]) == (held, taken - held)
+        assert counted["available"] + counted["held"] + counted["paid"] == counted["stock"]
+        assert counted["available"] >= 0
+        assert shown["remaining"] in (counted["available"], None), "Redis disagrees with the ledger"
+        assert shown["in_stock"] == (counted["available"] > 0), "Redis disagrees with the ledger"

@@ -1,0 +1,50 @@
+"""Looking at the stack's Kafka, Redis and PostgreSQL with their own command-line clients."""
+
+import json
+import re
+import subprocess
+
+from support.timing import PATIENCE_SECONDS
+
+
+def output_of(*command, stdin=b""):
+    result = subprocess.run(command, input=stdin, capture_output=True, timeout=PATIENCE_SECONDS)
+    assert result.returncode == 0, result.stderr
+    return result.stdout.decode(errors="replace")
+
+
+def redis(stack, *command):
+    return output_of("redis-cli", "-e", "-u", stack.settings["SECKILL_REDIS_URL"], *command)
+
+
+def redis_command_count(stack):
+    return int(re.search(r"total_commands_processed:(\d+)", redis(stack, "INFO", "stats"))[1])
+
+
+def psql(url, statement):
+    return output_of("psql", "-XAtc", statement, url)
+
+
+def kcat(stack, *arguments, stdin=b""):
+    return output_of("kcat", "-q", "-b", stack.settings["SECKILL_KAFKA_BROKERS"], *arguments, stdin=stdin)
+
+
+def produce(stack, topic, partition, key, value):
+    kcat(stack, "-P", "-t", topic, "-p", str(partition), "-k", key, stdin=value.encode())
+
+
+def messages(stack, topic, containing):
+    """The messages that have this text in them, each with `key`, `payload`, `partition` and any `headers`."""
+    lines = kcat(stack, "-CJe", "-t", topic, "-o", "beginning", "-X", "fetch.wait.max.ms=10").split("\n")
+    return [json.loads(line) for line in lines if containing in line]
+
+
+def events(stack, subject):
+    """What seckill_events says of a sale or an order, without redeliveries, by version."""
+    keyed = (message for message in messages(stack, "seckill_events", subject) if message["key"] == subject)
+    by_id = {event["id"]: event for event in (json.loads(message["payload"]) for message in keyed)}
+    return sorted(by_id.values(), key=lambda event: event["data"]["version"])
+
+
+def event_types(stack, subject):
+    return [event["type"] for event in events(stack, subject)]

@@ -1,0 +1,133 @@
+"""The shop reports payments and refunds."""
+
+import pytest
+
+from support.sale import LIMIT_REACHED
+from support.timing import in_parallel
+
+
+def test_a_payment_makes_the_order_paid(sale):
+    order = sale.order("ann")
+
+    answer = sale.pay(order, "pi_3", amount=500).expect(200)
+
+    payment, paid = answer["payment"], answer["order"]
+    assert (payment["id"], payment["status"], payment["amount"]) == ("pi_3", "accepted", 500)
+    assert (paid["status"], paid["version"], paid["payments"]) == ("paid", 2, [payment])
+    assert sale.poll(order).expect(200) == paid
+    assert sale.counts() == {"available": 9, "held": 0, "paid": 1}
+
+
+def test_the_same_notice_ten_times_at_once_is_one_change(sale):
+    order = sale.order("ann")
+
+    answers = in_parallel(lambda _: sale.pay(order).expect(200), range(10))
+
+    assert answers == [answers[0]] * 10
+    assert (answers[0]["order"]["version"], len(answers[0]["order"]["payments"])) == (2, 1)
+
+
+def test_of_several_payments_at_once_one_is_accepted_and_the_rest_are_owed_back(sale):
+    order = sale.order("ann")
+
+    answers = in_parallel(lambda number: sale.pay(order, f"pi_{number}").expect(200), range(5))
+
+    assert sorted(answer["payment"]["status"] for answer in answers) == ["accepted"] + ["refund_due"] * 4
+    assert len(sale.in_ledger(order)["payments"]) == 5
+
+
+def test_the_wrong_amount_is_owed_back_and_the_order_can_still_be_paid(sale):
+    order = sale.order("ann")
+
+    short = sale.pay(order, "pi_short", amount=499).expect(200)
+
+    assert (short["payment"]["status"], short["order"]["status"]) == ("refund_due", "pending_payment")
+    assert sale.pay(order, "pi_full", amount=500).expect(200)["order"]["status"] == "paid"
+
+
+def test_paying_a_cancelled_order_is_owed_back(sale):
+    order = sale.shop_cancels(sale.order("ann")).expect(200)
+
+    answer = sale.pay(order).expect(200)
+
+    assert (answer["payment"]["status"], answer["order"]["status"]) == ("refund_due", "cancelled")
+
+
+def test_an_order_records_at_most_100_payments(sale):
+    order = sale.order("ann")
+    for number in range(100):
+        sale.pay(order, f"pi_{number}").expect(200)
+
+    assert sale.pay(order, "pi_100").status in (400, 409)
+    assert len(sale.poll(order).expect(200)["payments"]) == 100
+
+
+def test_a_refund_with_restock_returns_the_unit_and_the_allowance(sale):
+    order = sale.pay(sale.order("ann")).expect(200)["order"]
+
+    answer = sale.refund(order, restock=True).expect(200)
+
+    assert answer["payment"]["status"] == "refunded"
+    assert (answer["order"]["status"], answer["order"]["holds_units"]) == ("refunded", False)
+    assert sale.counts() == {"available": 10, "held": 0, "paid": 0}
+    assert sale.buy("ann", key="again").outcome == 202
+
+
+def test_a_refund_without_restock_keeps_them(sale):
+    order = sale.pay(sale.order("ann")).expect(200)["order"]
+
+    refunded = sale.refund(order, restock=False).expect(200)["order"]
+
+    assert (refunded["status"], refunded["holds_units"]) == ("refunded", True)
+    assert sale.counts() == {"available": 9, "held": 0, "paid": 1}
+    assert sale.buy("ann", key="again").outcome == LIMIT_REACHED
+
+
+def test_repeated_notices_do_not_undo_a_refund(sale):
+    order = sale.pay(sale.order("ann")).expect(200)["order"]
+    answer = sale.refund(order, restock=True).expect(200)
+
+    assert sale.refund(order, restock=True).expect(200) == answer
+    assert sale.pay(order).expect(200) == answer
+
+
+def test_refunding_the_accepted_payment_must_say_whether_to_restock(sale):
+    order = sale.pay(sale.order("ann")).expect(200)["order"]
+
+    assert sale.refund(order).blames("restock")
+    assert sale.in_ledger(order) == order
+
+
+@pytest.mark.parametrize("fields", [{}, {"restock": True}], ids=["plain", "restock"])
+def test_refunding_a_second_payment_leaves_the_order_paid(sale, fields):
+    order = sale.order("ann")
+    sale.pay(order, "pi_1").expect(200)
+    sale.pay(order, "pi_2").expect(200)
+
+    answer = sale.refund(order, "pi_2", **fields).expect(200)
+
+    assert answer["payment"]["status"] == "refunded"
+    assert (answer["order"]["status"], answer["order"]["holds_units"]) == ("paid", True)
+
+
+def test_an_unknown_payment_cannot_be_refunded(sale):
+    assert sale.refund(sale.order("ann"), "pi_unheard_of", restock=True).outcome == (404, "not_found")
+
+
+def test_an_unknown_order_cannot_be_changed(sale):
+    nobody = {"id": "0" * 32}
+
+    replies = [sale.pay(nobody), sale.refund(nobody, restock=True), sale.shop_cancels(nobody)]
+
+    assert [reply.outcome for reply in replies] == [(404, "order_not_found")] * 3
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("payment_id", ""), ("payment_id", 7), ("amount", -1), ("amount", 4.5), ("amount", "500"), ("tip", 1)],
+)
+def test_a_bad_payment_is_refused_and_not_recorded(sale, field, value):
+    order = sale.order("ann")
+
+    assert sale.pay(order, **{field: value}).blames(field)
+    assert sale.in_ledger(order) == order

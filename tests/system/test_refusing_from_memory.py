@@ -1,0 +1,78 @@
+"""Losing costs Redis next to nothing, and yet no winner is ever taken for a loser."""
+
+import time
+
+import pytest
+
+from support.http import total
+from support.sale import SOLD_OUT, buyers, definition, tally
+from support.timing import format_time, in_parallel
+from support.tools import redis_command_count
+
+FROM_MEMORY = "seckill_refused_from_memory_total"
+
+
+def test_losers_are_refused_without_asking_redis(stack, new_sale):
+    sale = new_sale(stock=1)
+    sale.order("winner")
+    commands_before = redis_command_count(stack)
+    refused_before = total(stack.gateway_operations, FROM_MEMORY)
+
+    # One at a time, so that batching cannot be what saves the commands.
+    with stack.gateway.connect() as connection:
+        replies = [sale.buy(buyer, via=connection) for buyer in buyers(3000)]
+
+    assert tally(replies) == {SOLD_OUT: 3000}
+    assert redis_command_count(stack) - commands_before < 1000
+    assert total(stack.gateway_operations, FROM_MEMORY) - refused_before > 2700
+
+
+def test_winners_who_retry_in_the_middle_of_the_rush_get_their_orders(new_sale):
+    sale = new_sale(stock=150)
+
+    def buy_and_retry(buyer):
+        return sale.buy(buyer, key="k").outcome, sale.buy(buyer, key="k").outcome
+
+    stories = in_parallel(buy_and_retry, buyers(400))
+
+    assert stories.count((202, 200)) == 150
+    assert stories.count((SOLD_OUT, SOLD_OUT)) == 250
+
+
+def test_the_winner_of_a_returned_unit_is_not_refused(new_sale):
+    sale = new_sale(stock=1)
+    order = sale.order("first")
+
+    for buyer in buyers(5):
+        assert tally(in_parallel(sale.buy, buyers(12, "loser"))) == {SOLD_OUT: 12}
+        sale.shop_cancels(order).expect(200)
+        order = sale.buy_when_possible(buyer, key="k")
+        assert tally(in_parallel(lambda name: sale.buy(name, key="k"), [buyer] * 12)) == {200: 12}
+        sale.written(order)
+
+
+@pytest.mark.parametrize("state", ["sold_out", "paused", "ended", "not_started"])
+def test_a_closed_sale_still_gives_winners_their_orders(new_sale, state):
+    sale = new_sale(stock=20 if state == "sold_out" else 30)
+    winners = buyers(20, "winner")
+    ids = [sale.buy(buyer, key="k").expect(202)["id"] for buyer in winners]
+    if state == "paused":
+        sale.pause()
+    elif state == "ended":
+        sale.put(definition(stock=30, ends_at=format_time(time.time() - 1))).expect(200)
+    elif state == "not_started":
+        sale.put(definition(stock=30, starts_at=format_time(time.time() + 3600))).expect(200)
+    assert tally(in_parallel(sale.buy, buyers(20, "loser"))) == {(409, state): 20}
+
+    retries = in_parallel(lambda buyer: sale.buy(buyer, key="k"), winners)
+
+    assert [reply.expect(200)["id"] for reply in retries] == ids
+
+
+def test_a_buyer_whose_order_was_cancelled_still_gets_it_from_a_sold_out_sale(new_sale):
+    sale = new_sale(stock=1)
+    sale.shop_cancels(sale.order("ann", key="k")).expect(200)
+    sale.buy_when_possible("bob")
+    assert tally(in_parallel(sale.buy, buyers(12))) == {SOLD_OUT: 12}
+
+    assert sale.buy("ann", key="k").expect(200)["status"] == "cancelled"

@@ -14,6 +14,7 @@ enum setting_type {
     SETTING_CHOICE,  /* An int: the position in `choices`. */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): ordered as a row is read. */
 struct setting {
     const char *name;
     enum setting_type type;

@@ -1,0 +1,59 @@
+#include "common/kafka/client.h"
+
+#include "common/log.h"
+
+#include <stdlib.h>
+#include <syslog.h>
+
+const char *kafka_configured_brokers;
+
+const struct setting kafka_settings[] = {
+    {"KAFKA_BROKERS", SETTING_TEXT, &kafka_configured_brokers, .min = 1,
+     .help = "Kafka brokers to start from: host:port, separated by commas."},
+    {0},
+};
+
+static const struct kafka_property shared_properties[] = {
+    {"client.id", "seckill"},
+    {"socket.nagle.disable", "true"},
+    {"socket.keepalive.enable", "true"},
+    {"reconnect.backoff.ms", "50"},
+    {"reconnect.backoff.max.ms", "1000"},
+    {"allow.auto.create.topics", "false"}, /* A topic made by accident would have one partition. */
+    {0},
+};
+
+static void on_log(const rd_kafka_t *client, int level, const char *facility, const char *text) {
+    log_write(level <= LOG_WARNING ? LOG_LEVEL_WARN : LOG_LEVEL_DEBUG, "kafka client reports", "client",
+              rd_kafka_name(client), "facility", facility, "detail", text, NULL);
+}
+
+/* The properties are our own, so a refusal is our mistake or a lack of threads. */
+static _Noreturn void fail(const char *reason) {
+    log_error("cannot make a kafka client", "error", reason);
+    abort();
+}
+
+static void set_all(rd_kafka_conf_t *conf, const struct kafka_property *properties) {
+    char reason[256];
+    for (const struct kafka_property *at = properties; at->name != NULL; at++) {
+        if (rd_kafka_conf_set(conf, at->name, at->value, reason, sizeof reason) != RD_KAFKA_CONF_OK) {
+            fail(reason);
+        }
+    }
+}
+
+rd_kafka_t *kafka_client_new(rd_kafka_type_t type, const char *brokers,
+                             const struct kafka_property *properties) {
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    rd_kafka_conf_set_log_cb(conf, on_log);
+    if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
+    set_all(conf, (const struct kafka_property[]){{"bootstrap.servers", brokers}, {0}});
+    set_all(conf, shared_properties);
+    set_all(conf, properties);
+
+    char reason[256];
+    rd_kafka_t *client = rd_kafka_new(type, conf, reason, sizeof reason);
+    if (client == NULL) fail(reason);
+    return client;
+}

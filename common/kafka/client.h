@@ -1,0 +1,17 @@
+/* What all Kafka clients share: where the brokers are, and how a librdkafka handle is made. */
+#pragma once
+
+#include "common/settings.h"
+
+#include <librdkafka/rdkafka.h>
+
+extern const struct setting kafka_settings[]; /* Fills in kafka_configured_brokers. */
+extern const char *kafka_configured_brokers;
+
+struct kafka_property {
+    const char *name, *value;
+};
+
+/* `properties` ends in {0}. A producer's reports and errors arrive as events on its main queue. */
+rd_kafka_t *kafka_client_new(rd_kafka_type_t type, const char *brokers,
+                             const struct kafka_property *properties);

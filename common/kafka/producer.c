@@ -1,0 +1,218 @@
+#include "common/kafka/producer.h"
+
+#include "common/alloc.h"
+#include "common/kafka/probe.h"
+#include "common/log.h"
+#include "common/metrics.h"
+
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+/* Lives until it has been answered and librdkafka has reported on every message, whichever is later. */
+struct kafka_batch {
+    struct kafka_producer *producer;
+    LIST_ENTRY(kafka_batch) link;
+    size_t unreported;
+    rd_kafka_resp_err_t error;
+    struct timer *deadline; /* librdkafka's own timeouts fire up to a second late. */
+    kafka_batch_cb *done;   /* NULL once answered. */
+    void *arg;
+};
+
+struct kafka_producer {
+    struct loop *loop;
+    const char *brokers, *topic_name;
+    int wakeup_fd;
+    struct event *wakeup;
+    LIST_HEAD(, kafka_batch) batches;
+    size_t unreported;
+
+    /* Replaced together if the client goes fatal. */
+    rd_kafka_t *client;
+    rd_kafka_topic_t *topic;
+    rd_kafka_queue_t *events;
+    struct kafka_probe *probe;
+};
+
+static const struct kafka_property properties[] = {
+    {"enable.idempotence", "true"},
+    {"acks", "all"},
+    {"partitioner", "murmur2_random"},
+    {"linger.ms", "1"},
+    {"retry.backoff.ms", "50"},
+    {"message.timeout.ms", "5000"},
+    {"queue.buffering.max.messages", "200000"}, /* Twice KAFKA_ROOM_MESSAGES. */
+    {"enable.sparse.connections", "false"},     /* Connect before the first buyer comes. */
+    {0},
+};
+
+METRIC(failed_batches, "seckill_kafka_failures_total", "Batches that Kafka did not acknowledge in time.",
+       METRIC_COUNTER, .label = NULL)
+
+static void settle(struct kafka_batch *batch) {
+    kafka_batch_cb *done = batch->done;
+    void *arg = batch->arg;
+    rd_kafka_resp_err_t error = batch->error;
+    if (done != NULL && error != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        metric_add(&failed_batches, 0, 1);
+        log_warn("kafka did not acknowledge", "topic", batch->producer->topic_name, "error",
+                 rd_kafka_err2str(error));
+    }
+    batch->done = NULL;
+    if (batch->unreported == 0) {
+        LIST_REMOVE(batch, link);
+        timer_free(batch->deadline);
+        free(batch);
+    }
+    if (done != NULL) done(error == RD_KAFKA_RESP_ERR_NO_ERROR, arg);
+}
+
+static void on_deadline(void *arg) {
+    struct kafka_batch *batch = arg;
+    if (batch->unreported > 0) batch->error = RD_KAFKA_RESP_ERR__TIMED_OUT;
+    settle(batch);
+}
+
+static void take_reports(struct kafka_producer *producer, rd_kafka_event_t *event) {
+    for (const rd_kafka_message_t *message; (message = rd_kafka_event_message_next(event)) != NULL;) {
+        struct kafka_batch *batch = message->_private;
+        if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) batch->error = message->err;
+        producer->unreported--;
+        if (--batch->unreported == 0) settle(batch);
+    }
+}
+
+static void open_client(struct kafka_producer *producer) {
+    static const uint64_t one = 1;
+    producer->client = kafka_client_new(RD_KAFKA_PRODUCER, producer->brokers, properties);
+    producer->topic = must(rd_kafka_topic_new(producer->client, producer->topic_name, NULL));
+    producer->events = rd_kafka_queue_get_main(producer->client);
+    rd_kafka_queue_io_event_enable(producer->events, producer->wakeup_fd, &one, sizeof one);
+    event_active(producer->wakeup, EV_READ, 0); /* For what was queued before the line above. */
+    producer->probe = kafka_probe_start(producer->client, producer->topic);
+}
+
+/* The batches that lose their reports are settled at the end of the turn, when there is a client again. */
+static void close_client(struct kafka_producer *producer) {
+    kafka_probe_stop(producer->probe);
+    rd_kafka_purge(producer->client, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+    for (rd_kafka_event_t *event; (event = rd_kafka_queue_poll(producer->events, 0)) != NULL;) {
+        rd_kafka_event_destroy(event);
+    }
+    rd_kafka_queue_io_event_enable(producer->events, -1, NULL, 0);
+    rd_kafka_queue_destroy(producer->events);
+    rd_kafka_topic_destroy(producer->topic);
+    rd_kafka_destroy(producer->client);
+
+    struct kafka_batch *batch;
+    LIST_FOREACH (batch, &producer->batches, link) {
+        if (batch->unreported > 0) batch->error = RD_KAFKA_RESP_ERR__DESTROY;
+        batch->unreported = 0;
+        timer_set_end_of_turn(batch->deadline);
+    }
+    producer->unreported = 0;
+}
+
+/* The descriptor fires only when the queue stops being empty, so the queue is always emptied. */
+static void on_wakeup(evutil_socket_t fd, short what, void *arg) {
+    (void)what;
+    struct kafka_producer *producer = arg;
+    eventfd_t count;
+    eventfd_read(fd, &count);
+
+    for (rd_kafka_event_t *event; (event = rd_kafka_queue_poll(producer->events, 0)) != NULL;) {
+        if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_DR) {
+            take_reports(producer, event);
+        } else if (rd_kafka_event_error(event) == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
+            kafka_probe_mark_down(producer->probe, rd_kafka_event_error_string(event));
+        }
+        rd_kafka_event_destroy(event);
+    }
+
+    char reason[256];
+    if (rd_kafka_fatal_error(producer->client, reason, sizeof reason) == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+    log_error("replacing the kafka producer", "topic", producer->topic_name, "error", reason);
+    close_client(producer);
+    open_client(producer);
+}
+
+struct kafka_producer *kafka_producer_new(struct loop *loop, const char *brokers, const char *topic) {
+    struct kafka_producer *producer = alloc_zeroed(1, sizeof *producer);
+    producer->loop = loop;
+    producer->brokers = brokers;
+    producer->topic_name = topic;
+    producer->wakeup_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    if (producer->wakeup_fd < 0) abort();
+    producer->wakeup =
+        must(event_new(loop_base(loop), producer->wakeup_fd, EV_READ | EV_PERSIST, on_wakeup, producer));
+    event_add(producer->wakeup, NULL);
+    open_client(producer);
+    return producer;
+}
+
+void kafka_producer_free(struct kafka_producer *producer) {
+    close_client(producer);
+    for (struct kafka_batch *batch = LIST_FIRST(&producer->batches), *next; batch != NULL; batch = next) {
+        next = LIST_NEXT(batch, link);
+        settle(batch);
+    }
+    event_free(producer->wakeup);
+    close(producer->wakeup_fd);
+    free(producer);
+}
+
+bool kafka_producer_is_ready(const struct kafka_producer *producer) {
+    return kafka_probe_is_up(producer->probe) && producer->unreported < KAFKA_ROOM_MESSAGES;
+}
+
+struct kafka_batch *kafka_batch_begin(struct kafka_producer *producer) {
+    struct kafka_batch *batch = alloc_zeroed(1, sizeof *batch);
+    batch->producer = producer;
+    batch->deadline = timer_new(producer->loop, on_deadline, batch);
+    LIST_INSERT_HEAD(&producer->batches, batch, link);
+    return batch;
+}
+
+void kafka_batch_add(struct kafka_batch *batch, struct slice key, struct slice value,
+                     rd_kafka_headers_t *headers) {
+    struct kafka_producer *producer = batch->producer;
+    rd_kafka_resp_err_t error = rd_kafka_producev(
+        producer->client, RD_KAFKA_V_RKT(producer->topic), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+        RD_KAFKA_V_KEY(key.data, key.len), RD_KAFKA_V_VALUE((void *)value.data, value.len),
+        RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_OPAQUE(batch), RD_KAFKA_V_END);
+    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        batch->unreported++;
+        producer->unreported++;
+        return;
+    }
+    batch->error = error;
+    if (headers != NULL) rd_kafka_headers_destroy(headers);
+}
+
+void kafka_batch_end(struct kafka_batch *batch, int64_t timeout_ms, kafka_batch_cb *done, void *arg) {
+    batch->done = done;
+    batch->arg = arg;
+    if (batch->unreported > 0 && timeout_ms > 0) {
+        timer_set(batch->deadline, timeout_ms);
+    } else {
+        timer_set_end_of_turn(batch->deadline);
+    }
+}
+
+struct verdict {
+    bool is_in, acknowledged;
+};
+
+static void on_verdict(bool acknowledged, void *arg) {
+    *(struct verdict *)arg = (struct verdict){.is_in = true, .acknowledged = acknowledged};
+}
+
+bool kafka_batch_await(struct kafka_batch *batch, int64_t timeout_ms) {
+    struct loop *loop = batch->producer->loop;
+    struct verdict verdict = {0};
+    kafka_batch_end(batch, timeout_ms, on_verdict, &verdict);
+    loop_run_until(loop, &verdict.is_in);
+    return verdict.acknowledged; // NOLINT(clang-analyzer-core.StackAddressEscape): the batch is settled.
+}

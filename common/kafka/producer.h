@@ -1,0 +1,34 @@
+/* Publishes to one topic, in batches that succeed only when all replicas have every message. */
+#pragma once
+
+#include "common/kafka/client.h"
+#include "common/loop.h"
+#include "common/slice.h"
+
+/* How many messages may be added on the strength of one kafka_producer_is_ready. */
+#define KAFKA_ROOM_MESSAGES 100000
+
+struct kafka_producer; /* Belongs to its loop. */
+struct kafka_batch;
+
+/* Not acknowledged does not mean not written: any of the messages may still arrive. */
+typedef void kafka_batch_cb(bool acknowledged, void *arg);
+
+/* Both strings must outlive the producer. */
+struct kafka_producer *kafka_producer_new(struct loop *loop, const char *brokers, const char *topic);
+
+/* Ends every open batch as not acknowledged. */
+void kafka_producer_free(struct kafka_producer *producer);
+
+/* Kafka is not known to be down, and the queue has room. */
+bool kafka_producer_is_ready(const struct kafka_producer *producer);
+
+/* Begin, add and end with no turn of the loop between them. Keys and values are copied; `headers`, which may
+ * be NULL, is taken. `done` runs exactly once, later, within `timeout_ms`. */
+struct kafka_batch *kafka_batch_begin(struct kafka_producer *producer);
+void kafka_batch_add(struct kafka_batch *batch, struct slice key, struct slice value,
+                     rd_kafka_headers_t *headers);
+void kafka_batch_end(struct kafka_batch *batch, int64_t timeout_ms, kafka_batch_cb *done, void *arg);
+
+/* Ends the batch and runs the loop until it is decided. True if acknowledged. Not from inside a callback. */
+bool kafka_batch_await(struct kafka_batch *batch, int64_t timeout_ms);

@@ -1,0 +1,89 @@
+#include "common/redis/call.h"
+
+#include "common/alloc.h"
+
+#include <inttypes.h>
+#include <openssl/sha.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void redis_script_hash(struct redis_script *script) {
+    unsigned char digest[SHA_DIGEST_LENGTH];
+    must(SHA1((const unsigned char *)script->source, strlen(script->source), digest));
+    for (size_t i = 0; i < sizeof digest; i++) snprintf(script->sha1 + 2 * i, 3, "%02x", digest[i]);
+}
+
+static void write_count(struct buffer *out, char type, size_t count) {
+    buffer_add_char(out, type);
+    buffer_add_integer(out, (int64_t)count);
+    buffer_add(out, SLICE("\r\n"));
+}
+
+static void write_argument(struct buffer *out, struct slice argument) {
+    write_count(out, '$', argument.len);
+    buffer_add(out, argument);
+    buffer_add(out, SLICE("\r\n"));
+}
+
+struct redis_call *redis_call_command(const char *name) {
+    struct redis_call *call = alloc_zeroed(1, sizeof *call);
+    redis_call_add(call, slice_of(name));
+    return call;
+}
+
+struct redis_call *redis_call_script(const struct redis_script *script, size_t key_count) {
+    struct redis_call *call = alloc_zeroed(1, sizeof *call);
+    call->script = script;
+    redis_call_add_integer(call, (int64_t)key_count);
+    return call;
+}
+
+void redis_call_add(struct redis_call *call, struct slice argument) {
+    write_argument(&call->arguments, argument);
+    call->argument_count++;
+}
+
+void redis_call_add_integer(struct redis_call *call, int64_t argument) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, argument);
+    redis_call_add(call, slice_of(digits));
+}
+
+void redis_call_add_key(struct redis_call *call, const char *tag, const char *name) {
+    const struct slice parts[] = {SLICE("seckill:v1:{"), slice_of(tag), SLICE("}:"), slice_of(name)};
+    size_t len = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) len += parts[i].len;
+    write_count(&call->arguments, '$', len);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) buffer_add(&call->arguments, parts[i]);
+    buffer_add(&call->arguments, SLICE("\r\n"));
+    call->argument_count++;
+}
+
+void redis_call_write(const struct redis_call *call, struct buffer *out) {
+    write_count(out, '*', call->argument_count + (call->script != NULL ? 2 : 0));
+    if (call->script != NULL) {
+        write_argument(out, call->sent_source ? SLICE("EVAL") : SLICE("EVALSHA"));
+        write_argument(out, slice_of(call->sent_source ? call->script->source : call->script->sha1));
+    }
+    buffer_add(out, buffer_slice(&call->arguments));
+}
+
+void redis_call_free(struct redis_call *call) {
+    buffer_free(&call->arguments);
+    free(call);
+}
+
+static const redisReply *element_of(const redisReply *array, size_t index, int type) {
+    if (array->type != REDIS_REPLY_ARRAY || index >= array->elements) return NULL;
+    return array->element[index]->type == type ? array->element[index] : NULL;
+}
+
+struct slice redis_reply_slice(const redisReply *array, size_t index) {
+    const redisReply *element = element_of(array, index, REDIS_REPLY_STRING);
+    return element != NULL ? slice_bytes(element->str, element->len) : SLICE("");
+}
+
+int64_t redis_reply_integer(const redisReply *array, size_t index) {
+    const redisReply *element = element_of(array, index, REDIS_REPLY_INTEGER);
+    return element != NULL ? element->integer : 0;
+}

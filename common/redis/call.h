@@ -1,0 +1,62 @@
+/* One Redis command, built argument by argument and then given to redis_send. */
+#pragma once
+
+#include "common/buffer.h"
+
+#include <hiredis/hiredis.h>
+#include <sys/queue.h>
+
+enum call_status {
+    CALL_ANSWERED,
+    CALL_REFUSED, /* It did nothing: Redis is away, loading, read-only or full. */
+    CALL_UNKNOWN, /* No usable reply: it may have run, or may yet. */
+};
+
+/* `reply` is NULL unless the call was answered, and is freed on return. */
+typedef void redis_reply_cb(enum call_status status, const redisReply *reply, void *arg);
+
+struct redis_script {
+    const char *source;
+    char sha1[41];
+};
+
+#define REDIS_SCRIPT(variable, text)                                                                         \
+    static struct redis_script variable = {.source = (text)};                                                \
+    __attribute__((constructor)) static void hash_##variable(void) {                                         \
+        redis_script_hash(&(variable));                                                                      \
+    }
+
+void redis_script_hash(struct redis_script *script);
+
+struct redis_call {
+    const struct redis_script *script; /* Or NULL for a plain command. */
+    struct buffer arguments;           /* In Redis's wire format. */
+    size_t argument_count;
+
+    /* The client's, once sent. */
+    TAILQ_ENTRY(redis_call) link;
+    int64_t sent_us;
+    bool sent_source;
+    redis_reply_cb *done;
+    void *arg;
+};
+
+struct redis_call *redis_call_command(const char *name);
+
+/* The first `key_count` arguments are its keys. */
+struct redis_call *redis_call_script(const struct redis_script *script, size_t key_count);
+
+void redis_call_add(struct redis_call *call, struct slice argument);
+void redis_call_add_integer(struct redis_call *call, int64_t argument);
+
+/* Adds the key seckill:v1:{tag}:name. Keys with one tag stay together on a cluster; v1 is the format of
+ * everything stored under them. */
+void redis_call_add_key(struct redis_call *call, const char *tag, const char *name);
+
+/* Appends the whole command: a script by its hash, or by its source if `sent_source` is set. */
+void redis_call_write(const struct redis_call *call, struct buffer *out);
+void redis_call_free(struct redis_call *call);
+
+/* Parts of an array reply. What is missing or of another type reads as empty or 0. */
+struct slice redis_reply_slice(const redisReply *array, size_t index);
+int64_t redis_reply_integer(const redisReply *array, size_t index);

@@ -1,0 +1,30 @@
+/* A connection to Redis that mends itself and answers every call within a time limit. */
+#pragma once
+
+#include "common/loop.h"
+#include "common/redis/call.h"
+#include "common/settings.h"
+
+struct redis_options {
+    const char *url; /* Valid, by redis_url_parse. */
+    int64_t timeout_ms;
+};
+
+extern const struct setting redis_settings[]; /* Fills in redis_configured. */
+extern struct redis_options redis_configured;
+
+struct redis; /* Belongs to its loop. */
+
+struct redis *redis_new(struct loop *loop, const struct redis_options *options);
+
+/* Ends every call that is still open. Not from inside a callback. */
+void redis_free(struct redis *redis);
+
+bool redis_is_up(const struct redis *redis);
+
+/* For a loop that runs only now and then: notices a connection lost in the meantime, and runs the loop until
+ * one attempt to mend it has ended. True if Redis is up. Not from inside a callback. */
+bool redis_await(struct redis *redis);
+
+/* Takes `call`. `done` runs exactly once, later, even while Redis is down; it may be NULL. */
+void redis_send(struct redis *redis, struct redis_call *call, redis_reply_cb *done, void *arg);

@@ -1,0 +1,52 @@
+#include "common/redis/url.h"
+
+#include "common/alloc.h"
+#include "common/text.h"
+
+#include <event2/http.h>
+#include <stdlib.h>
+
+static bool copy_decoded(struct slice encoded, char *string, size_t size) {
+    char *terminated = must(strndup(encoded.data, encoded.len));
+    char *decoded = must(evhttp_uridecode(terminated, 0, NULL));
+    bool fits = slice_copy(slice_of(decoded), string, size);
+    free(decoded);
+    free(terminated);
+    return fits;
+}
+
+static bool read_credentials(const char *userinfo, struct redis_url *url) {
+    if (userinfo == NULL) return true;
+    const char *colon = strchr(userinfo, ':');
+    if (colon == NULL) return copy_decoded(slice_of(userinfo), url->password, sizeof url->password);
+    return copy_decoded(slice_bytes(userinfo, (size_t)(colon - userinfo)), url->user, sizeof url->user) &&
+           copy_decoded(slice_of(colon + 1), url->password, sizeof url->password);
+}
+
+static bool read_host(const char *text, struct redis_url *url) {
+    if (text == NULL || text[0] == '\0') return false;
+    struct slice host = slice_of(text);
+    if (text[0] == '[') host = slice_bytes(text + 1, host.len - 2);
+    return slice_copy(host, url->host, sizeof url->host);
+}
+
+static bool read_database(const char *path, struct redis_url *url) {
+    return strlen(path) <= 1 || text_to_integer(slice_of(path + 1), INT32_MAX, &url->database);
+}
+
+static bool read_parts(const struct evhttp_uri *uri, struct redis_url *url) {
+    const char *scheme = evhttp_uri_get_scheme(uri);
+    if (evhttp_uri_get_port(uri) > 0) url->port = evhttp_uri_get_port(uri);
+    return scheme != NULL && strcmp(scheme, "redis") == 0 && evhttp_uri_get_query(uri) == NULL &&
+           read_host(evhttp_uri_get_host(uri), url) && read_credentials(evhttp_uri_get_userinfo(uri), url) &&
+           read_database(evhttp_uri_get_path(uri), url);
+}
+
+bool redis_url_parse(const char *text, struct redis_url *url, struct error *error) {
+    *url = (struct redis_url){.port = 6379};
+    struct evhttp_uri *uri = evhttp_uri_parse(text);
+    bool valid = uri != NULL && read_parts(uri, url);
+    if (uri != NULL) evhttp_uri_free(uri);
+    return valid || error_set(error, "must look like redis://[[user]:password@]host[:port][/database], "
+                                     "with the password percent-encoded");
+}

@@ -1,0 +1,2 @@
+add_layer(limiter proto)
+embed(limiter limiter_lua.h lua/*.lua)

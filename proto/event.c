@@ -1,0 +1,48 @@
+#include "proto/event.h"
+
+#include "common/json_write.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define EVENT_FORMAT 1
+
+static void begin(struct buffer *out, const char *kind, const char *subject, int64_t version,
+                  const char *type, int64_t time_ms) {
+    char id[NAME_SIZE + 32];
+    snprintf(id, sizeof id, "%s:%s:%" PRId64, kind, subject, version);
+    json_begin(out);
+    json_put_string(out, "specversion", "1.0");
+    json_put_string(out, "id", id);
+    json_put_string(out, "source", "/seckill");
+    json_put_string(out, "type", type);
+    json_put_string(out, "subject", subject);
+    json_put_time(out, "time", time_ms);
+    json_put_string(out, "datacontenttype", "application/json");
+    json_put_integer(out, "formatversion", EVENT_FORMAT);
+}
+
+void event_write_order(enum event_type type, const struct order *order, struct buffer *out) {
+    char subject[ORDER_ID_SIZE], name[32];
+    order_id_format(&order->id, subject);
+    if (type == EVENT_ORDER_STATUS) {
+        snprintf(name, sizeof name, "order.%s", order_status_names[order->status]);
+    } else {
+        enum payment_status status = type == EVENT_PAYMENT_REFUNDED ? PAYMENT_REFUNDED : PAYMENT_REFUND_DUE;
+        snprintf(name, sizeof name, "payment.%s", payment_status_names[status]);
+    }
+    begin(out, "order", subject, order->version, name, order->updated_at_ms);
+    json_begin_object(out, "data");
+    order_write(order, out);
+    json_end_object(out);
+    json_end_object(out);
+}
+
+void event_write_sale(const struct sale *sale, struct buffer *out) {
+    begin(out, "sale", sale->id, sale->version, "sale.updated", sale->updated_at_ms);
+    sale_write_salt(sale, out); /* Without it, a ledger rebuilt from events could not tie keys to orders. */
+    json_begin_object(out, "data");
+    sale_write(sale, NULL, out);
+    json_end_object(out);
+    json_end_object(out);
+}

@@ -1,0 +1,21 @@
+/* What the shop hears of each change: one CloudEvent for each version of a sale or an order. */
+#pragma once
+
+#include "proto/order.h"
+#include "proto/sale.h"
+
+#define EVENTS_TOPIC "seckill_events"
+
+/* Stored in the outbox: add to the end only. */
+enum event_type {
+    EVENT_NONE,
+    EVENT_SALE_UPDATED,
+    EVENT_ORDER_STATUS, /* order.<status> */
+    EVENT_PAYMENT_REFUND_DUE,
+    EVENT_PAYMENT_REFUNDED,
+    EVENT_TYPE_COUNT,
+};
+
+/* Each appends a JSON document, the same one however often it is asked. */
+void event_write_order(enum event_type type, const struct order *order, struct buffer *out);
+void event_write_sale(const struct sale *sale, struct buffer *out);

@@ -1,0 +1,130 @@
+#include "proto/order.h"
+
+#include "common/alloc.h"
+#include "common/clock.h"
+#include "common/json_write.h"
+
+#include <stdlib.h>
+
+const char *const order_status_names[] = {
+    "queued", "pending_payment", "rejected", "paid", "expired", "cancelled", "refunded", NULL,
+};
+const char *const order_reason_names[] = {"", "sold_out", "limit_reached", NULL};
+const char *const payment_status_names[] = {"accepted", "refund_due", "refunded", NULL};
+
+void order_set_queued(struct order *order, int64_t created_at_ms) {
+    order->status = ORDER_QUEUED;
+    order->reason = REASON_NONE;
+    order->holds_units = true;
+    order->version = 0;
+    order->created_at_ms = order->updated_at_ms = created_at_ms;
+    order->pay_by_ms = TIME_NONE;
+    order->payments = NULL;
+    order->payment_count = 0;
+}
+
+void order_clear(struct order *order) {
+    free(order->payments);
+    order->payments = NULL;
+    order->payment_count = 0;
+}
+
+void orders_free(struct order *orders, size_t count) {
+    for (size_t i = 0; i < count; i++) order_clear(&orders[i]);
+    free(orders);
+}
+
+enum holding order_holding(const struct order *order) {
+    if (!order->holds_units) return HOLDING_NOTHING;
+    return order->status == ORDER_PAID || order->status == ORDER_REFUNDED ? HOLDING_PAID : HOLDING_UNPAID;
+}
+
+struct payment *order_find_payment(const struct order *order, const char *payment_id) {
+    for (size_t i = 0; i < order->payment_count; i++) {
+        if (strcmp(order->payments[i].id, payment_id) == 0) return &order->payments[i];
+    }
+    return NULL;
+}
+
+struct payment *order_add_payment(struct order *order) {
+    order->payments = alloc_resize(order->payments, order->payment_count + 1, sizeof *order->payments);
+    return memset(&order->payments[order->payment_count++], 0, sizeof *order->payments);
+}
+
+void order_write_purchase(const struct order *order, struct buffer *out) {
+    char id[ORDER_ID_SIZE];
+    order_id_format(&order->id, id);
+    json_put_string(out, "id", id);
+    json_put_string(out, "sale", order->sale);
+    json_put_string(out, "buyer", order->buyer);
+    json_put_string(out, "sku", order->sku);
+    json_put_integer(out, "quantity", order->quantity);
+    json_put_integer(out, "amount", order->amount);
+    json_put_string(out, "currency", order->currency);
+    json_put_time(out, "created_at", order->created_at_ms);
+}
+
+void order_write(const struct order *order, struct buffer *out) {
+    order_write_purchase(order, out);
+    json_put_string(out, "status", order_status_names[order->status]);
+    json_put_bool(out, "holds_units", order->holds_units);
+    json_put_integer(out, "version", order->version);
+    json_put_string(out, "reason", order->reason != REASON_NONE ? order_reason_names[order->reason] : NULL);
+    json_put_time(out, "updated_at", order->updated_at_ms);
+    json_put_time(out, "pay_by", order->pay_by_ms);
+    json_begin_array(out, "payments");
+    order_write_payments(order, out);
+    json_end_array(out);
+}
+
+void order_write_document(const struct order *order, struct buffer *out) {
+    json_begin(out);
+    order_write(order, out);
+    json_end_object(out);
+}
+
+void payment_write(const struct payment *payment, struct buffer *out) {
+    json_put_string(out, "id", payment->id);
+    json_put_string(out, "status", payment_status_names[payment->status]);
+    if (payment->amount == AMOUNT_NONE) {
+        json_put_null(out, "amount");
+    } else {
+        json_put_integer(out, "amount", payment->amount);
+    }
+    json_put_time(out, "at", payment->at_ms);
+}
+
+void order_write_payments(const struct order *order, struct buffer *out) {
+    for (size_t i = 0; i < order->payment_count; i++) {
+        json_begin_object(out, NULL);
+        payment_write(&order->payments[i], out);
+        json_end_object(out);
+    }
+}
+
+static bool read_payment(const struct json_object *object, struct payment *payment) {
+    const char *id;
+    int status;
+    payment->amount = AMOUNT_NONE;
+    if (!json_expect_object(object, NULL) ||
+        !json_read_text(object, "id", JSON_REQUIRED, PAYMENT_ID_SIZE - 1, &id) ||
+        !json_read_choice(object, "status", JSON_REQUIRED, payment_status_names, &status) ||
+        !json_read_integer(object, "amount", JSON_NULLABLE, 0, JSON_MAX_INTEGER, &payment->amount) ||
+        !json_read_time(object, "at", JSON_REQUIRED, &payment->at_ms)) {
+        return false;
+    }
+    payment->status = (enum payment_status)status;
+    return slice_copy(slice_of(id), payment->id, sizeof payment->id);
+}
+
+bool order_read_payments(struct order *order, struct slice text, struct error *error) {
+    cJSON *array = json_parse(text, error);
+    bool valid = array != NULL;
+    const cJSON *node;
+    cJSON_ArrayForEach (node, array) {
+        valid =
+            valid && read_payment(&(struct json_object){node, "payments[]", error}, order_add_payment(order));
+    }
+    cJSON_Delete(array);
+    return valid;
+}

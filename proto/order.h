@@ -1,0 +1,84 @@
+/* An order and its payments. The enums' values are stored (packed.h): add to their ends only. */
+#pragma once
+
+#include "common/buffer.h"
+#include "proto/names.h"
+#include "proto/order_id.h"
+
+#define ORDER_MAX_QUANTITY 1000000000
+#define ORDER_MAX_PAYMENTS 100
+#define PAYMENT_ID_SIZE 256
+#define AMOUNT_NONE INT64_C(-1)
+
+enum order_status {
+    ORDER_QUEUED,
+    ORDER_PENDING_PAYMENT,
+    ORDER_REJECTED,
+    ORDER_PAID,
+    ORDER_EXPIRED,
+    ORDER_CANCELLED,
+    ORDER_REFUNDED,
+    ORDER_STATUS_COUNT,
+};
+
+/* Why the ledger has no room for an order. */
+enum order_reason { REASON_NONE, REASON_SOLD_OUT, REASON_LIMIT_REACHED, REASON_COUNT };
+
+/* Which of its item's counts an order's units are in. */
+enum holding { HOLDING_NOTHING, HOLDING_UNPAID, HOLDING_PAID, HOLDING_COUNT };
+
+enum payment_status { PAYMENT_ACCEPTED, PAYMENT_REFUND_DUE, PAYMENT_REFUNDED, PAYMENT_STATUS_COUNT };
+
+/* Each is NULL-terminated. REASON_NONE has the empty name. */
+extern const char *const order_status_names[];
+extern const char *const order_reason_names[];
+extern const char *const payment_status_names[];
+
+struct payment {
+    char id[PAYMENT_ID_SIZE];
+    enum payment_status status;
+    int64_t amount; /* As the shop reported it, or AMOUNT_NONE. */
+    int64_t at_ms;
+};
+
+struct order {
+    struct order_id id;
+    enum order_status status;
+    enum order_reason reason;
+    bool holds_units;
+    int64_t version; /* 0 while queued. */
+    int64_t quantity, amount;
+    int64_t created_at_ms, updated_at_ms, pay_by_ms;
+    struct payment *payments; /* Owned: see order_clear. */
+    size_t payment_count;
+    char currency[CURRENCY_SIZE];
+    char sale[NAME_SIZE];
+    char sku[NAME_SIZE];
+    char buyer[BUYER_SIZE];
+};
+
+/* Puts the order in its first state. What was bought, and by whom, is left as it is. */
+void order_set_queued(struct order *order, int64_t created_at_ms);
+
+/* Frees the payments. */
+void order_clear(struct order *order);
+
+/* Clears each order and frees the array, which may be NULL. */
+void orders_free(struct order *orders, size_t count);
+
+enum holding order_holding(const struct order *order);
+
+struct payment *order_find_payment(const struct order *order, const char *payment_id);
+struct payment *order_add_payment(struct order *order); /* Zeroed. */
+
+/* These write members into a JSON object that is open. */
+void order_write_purchase(const struct order *order, struct buffer *out); /* The ones that never change. */
+void order_write(const struct order *order, struct buffer *out);
+void payment_write(const struct payment *payment, struct buffer *out);
+
+/* Writes the elements into a JSON array that is open, and reads such an array. */
+void order_write_payments(const struct order *order, struct buffer *out);
+bool order_read_payments(struct order *order, struct slice text, struct error *error);
+
+/* Appends the order as a JSON document. */
+void order_write_document(const struct order *order, struct buffer *out);

@@ -1,0 +1,51 @@
+/* An order's id is computed, not drawn, so that a retry names the same order with no memory:
+ *
+ *     3 bytes of the sale's salt | 9 of hash(salt, buyer) | 8 of hash(salt, buyer, key)
+ *
+ * The first 12 are the buyer's tag. The text form keeps the bytes' order, so the ledger's primary key also
+ * serves as its index by sale and by buyer. The last bit is set when there was no key. */
+#pragma once
+
+#include "common/slice.h"
+
+#include <stdint.h>
+
+#define SALT_BYTES 16
+#define ORDER_ID_BYTES 20
+#define ORDER_ID_SALE_BYTES 3
+#define BUYER_TAG_BYTES 12
+#define ORDER_ID_SIZE 33 /* As text, with its NUL. */
+
+struct salt {
+    uint8_t bytes[SALT_BYTES];
+};
+
+struct order_id {
+    uint8_t bytes[ORDER_ID_BYTES];
+};
+
+/* Sets the buyer's tag and zeroes the rest. */
+void order_id_begin(struct order_id *id, const struct salt *salt, const char *buyer);
+
+/* Sets the rest from the idempotency key, or at random if the key is empty. */
+void order_id_finish(struct order_id *id, const struct salt *salt, const char *buyer, struct slice key);
+
+bool order_id_belongs_to(const struct order_id *id, const struct salt *salt, const char *buyer);
+
+static inline struct slice order_id_slice(const struct order_id *id) {
+    return slice_bytes(id->bytes, ORDER_ID_BYTES);
+}
+
+static inline struct slice order_id_buyer_tag(const struct order_id *id) {
+    return slice_bytes(id->bytes, BUYER_TAG_BYTES);
+}
+
+static inline int order_id_compare(const struct order_id *a, const struct order_id *b) {
+    return memcmp(a->bytes, b->bytes, ORDER_ID_BYTES);
+}
+
+/* The lowest and highest ids that start with `prefix`. */
+void order_id_range(struct slice prefix, struct order_id *first, struct order_id *last);
+
+void order_id_format(const struct order_id *id, char text[ORDER_ID_SIZE]);
+bool order_id_parse(struct slice text, struct order_id *id);

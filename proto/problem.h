@@ -1,0 +1,51 @@
+/* Every way in which the two APIs say no, apart from those of HTTP itself. */
+#pragma once
+
+#include "common/error.h"
+#include "common/http/message.h"
+
+/* X(constant, code, status) */
+#define PURCHASE_PROBLEMS(X)                                                                                 \
+    X(INVALID_REQUEST, "invalid_request", 400)                                                               \
+    X(UNAUTHORIZED, "unauthorized", 401)                                                                     \
+    X(SALE_NOT_FOUND, "sale_not_found", 404)                                                                 \
+    X(NOT_STARTED, "not_started", 409)                                                                       \
+    X(PAUSED, "paused", 409)                                                                                 \
+    X(ENDED, "ended", 409)                                                                                   \
+    X(SOLD_OUT, "sold_out", 409)                                                                             \
+    X(INSUFFICIENT_STOCK, "insufficient_stock", 409)                                                         \
+    X(LIMIT_REACHED, "limit_reached", 409)                                                                   \
+    X(KEY_REUSED, "idempotency_key_reused", 422)                                                             \
+    X(RATE_LIMITED, "rate_limited", 429)                                                                     \
+    X(UNAVAILABLE, "unavailable", 503)                                                                       \
+    X(OUTCOME_UNKNOWN, "outcome_unknown", 503)
+
+#define OTHER_PROBLEMS(X)                                                                                    \
+    X(ORDER_NOT_FOUND, "order_not_found", 404)                                                               \
+    X(NOT_FOUND, "not_found", 404)                                                                           \
+    X(SALE_IN_USE, "sale_in_use", 409)                                                                       \
+    X(STOCK_BELOW_TAKEN, "stock_below_taken", 409)                                                           \
+    X(INVALID_STATE, "invalid_state", 409)                                                                   \
+    X(PRECONDITION_FAILED, "precondition_failed", 412)
+
+#define PROBLEM_CONSTANT(constant, code, status) PROBLEM_##constant,
+enum problem_code { PURCHASE_PROBLEMS(PROBLEM_CONSTANT) OTHER_PROBLEMS(PROBLEM_CONSTANT) };
+#undef PROBLEM_CONSTANT
+
+struct problem {
+    enum problem_code code;
+    struct error detail;
+};
+
+/* Always false, so that a check can end in `return problem_set(...)`. */
+bool problem_set(struct problem *problem, enum problem_code code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Replaces the contents of `body` with the problem's JSON, left open for further members. */
+struct http_response problem_begin(enum problem_code code, const char *detail, struct buffer *body);
+
+/* Closes the JSON, and makes it the response's body. */
+void problem_end(struct http_response *response, struct buffer *body);
+
+/* Both of the above. */
+struct http_response problem_render(enum problem_code code, const char *detail, struct buffer *body);

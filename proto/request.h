@@ -1,0 +1,30 @@
+/* The messages on seckill_requests. Each carries the whole purchase, so a cancel may overtake its order. */
+#pragma once
+
+#include "proto/order.h"
+
+#define REQUESTS_TOPIC "seckill_requests"
+#define DEAD_LETTERS_TOPIC "seckill_requests_dlq"
+
+/* How long a gateway has, from sending a reservation to Redis, to get Kafka's acknowledgement. After that,
+ * publishing it is the worker's job. */
+#define PURCHASE_DEADLINE_MS 3000
+
+enum request_type { REQUEST_PURCHASE, REQUEST_CANCEL };
+
+struct request {
+    enum request_type type;
+    struct order order; /* Queued. */
+};
+
+struct request_message {
+    struct slice key, value;
+};
+
+/* The message points into `scratch`, whose contents it replaces. A buyer's requests share a key, and so
+ * keep their order. */
+struct request_message request_write(enum request_type type, const struct order *order,
+                                     struct buffer *scratch);
+
+/* Members that it does not know are ignored, so that they can be added within a version. */
+bool request_parse(struct slice text, struct request *request, struct error *error);

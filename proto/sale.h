@@ -1,0 +1,87 @@
+/* A sale: the shop's definition, and what the ledger adds to it. */
+#pragma once
+
+#include "common/buffer.h"
+#include "proto/names.h"
+#include "proto/order_id.h"
+
+#define SALE_MAX_ITEMS 1000
+#define SALE_MAX_RULES 8
+#define SALE_MAX_UNITS INT64_C(1000000000000)
+#define UNLIMITED 0 /* As a per-buyer limit. */
+
+/* Fields whose features do not exist, at the only values that they may have. */
+#define SALE_ENTRY "open"
+#define SALE_TOKEN_SECONDS 30
+#define SALE_SHARDS 1
+#define RULE_ALGORITHM "token_bucket"
+
+struct item {
+    char sku[NAME_SIZE];
+    const char *name, *image_url; /* Or NULL. */
+    int64_t price, stock, per_buyer_limit;
+};
+
+enum rule_scope { SCOPE_BUYER, SCOPE_SALE, SCOPE_COUNT };
+enum late_payment { LATE_PAYMENT_ACCEPT, LATE_PAYMENT_REFUND };
+
+extern const char *const rule_scope_names[];
+extern const char *const late_payment_names[];
+
+/* A token bucket: one of the sale's `limits`. */
+struct rule {
+    enum rule_scope scope;
+    double rate;
+    int64_t burst;
+};
+
+struct sale {
+    /* The ledger's. */
+    char id[NAME_SIZE];
+    int64_t version, updated_at_ms;
+    bool paused;
+    struct salt salt;
+
+    /* The definition. */
+    const char *name; /* Or NULL. */
+    char currency[CURRENCY_SIZE];
+    int64_t starts_at_ms, ends_at_ms; /* Or TIME_NONE. */
+    int64_t per_buyer_limit, payment_seconds;
+    enum late_payment late_payment;
+    bool show_remaining;
+    struct item *items; /* In the shop's order. */
+    size_t item_count;
+    struct rule rules[SALE_MAX_RULES];
+    size_t rule_count;
+
+    const struct item **by_sku;
+    cJSON *document; /* The strings point into it. */
+};
+
+/* The ledger's counts, for the merchant. */
+struct sale_counts {
+    int64_t buyers;
+    struct item_counts {
+        int64_t held, paid;
+    } items[SALE_MAX_ITEMS]; /* In the order of the sale's items. */
+};
+
+/* Reads a definition from the shop. The ledger's fields are left zero. NULL on error. */
+struct sale *sale_parse(struct slice text, struct error *error);
+
+/* The whole sale as PostgreSQL, the outbox and Redis keep it: JSON with a format version. */
+void sale_store(const struct sale *sale, struct buffer *out);
+struct sale *sale_load(struct slice text, struct error *error);
+
+void sale_free(struct sale *sale); /* NULL is fine. */
+
+const struct item *sale_find_item(const struct sale *sale, const char *sku);
+bool sale_same_definition(const struct sale *a, const struct sale *b);
+
+/* These write members into a JSON object that is open. `counts` may be NULL. */
+void sale_write(const struct sale *sale, const struct sale_counts *counts, struct buffer *out);
+void sale_write_salt(const struct sale *sale, struct buffer *out);
+void sale_write_terms(const struct sale *sale, struct buffer *out); /* What buyers may see of the sale. */
+void item_write_terms(const struct item *item, struct buffer *out);
+
+#define SALE_FORMAT 1

@@ -1,0 +1,204 @@
+#include "proto/sale.h"
+
+#include "common/alloc.h"
+#include "common/clock.h"
+#include "common/crypto.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define MAX_NAME_BYTES 1024
+#define MAX_URL_BYTES 2048
+#define MAX_PAYMENT_SECONDS (30 * 24 * 3600)
+#define MIN_RATE 1e-5
+#define MAX_RATE 1e9
+#define MAX_BURST 1000000000
+
+/* Each list ends with what the merchant API adds, so that an answer can be sent back as it is. */
+// clang-format off
+static const char *const sale_members[] = {
+    "name", "currency", "starts_at", "ends_at", "per_buyer_limit", "payment_seconds", "late_payment",
+    "show_remaining", "entry", "token_seconds", "vip", "shards", "redis_pool", "items", "limits",
+    "id", "version", "updated_at", "paused", "buyers", NULL,
+};
+static const char *const item_members[] = {
+    "sku", "price", "stock", "name", "image_url", "per_buyer_limit",
+    "available", "held", "paid", NULL,
+};
+// clang-format on
+static const char *const rule_members[] = {"scope", "algorithm", "rate", "burst", "min_rate", NULL};
+
+static const struct rule default_rules[] = {{SCOPE_BUYER, 3, 10}, {SCOPE_SALE, 10000, 20000}};
+
+static bool allow_only_null(const struct json_object *object, const char *name) {
+    const cJSON *member = json_member(object, name);
+    return member == NULL || cJSON_IsNull(member) ||
+           json_refuse(object, name, "is not supported: leave it out");
+}
+
+static bool allow_only_integer(const struct json_object *object, const char *name, int only) {
+    const cJSON *member = json_member(object, name);
+    return member == NULL || cJSON_GetNumberValue(member) == only ||
+           json_refuse(object, name, "can only be %d", only);
+}
+
+static bool allow_only_text(const struct json_object *object, const char *name, const char *only) {
+    const cJSON *member = json_member(object, name);
+    return member == NULL || (cJSON_IsString(member) && strcmp(member->valuestring, only) == 0) ||
+           json_refuse(object, name, "can only be \"%s\"", only);
+}
+
+static bool read_buyer_limit(const struct json_object *object, int64_t fallback, int64_t *limit) {
+    *limit = json_member(object, "per_buyer_limit") == NULL ? fallback : UNLIMITED;
+    return json_read_integer(object, "per_buyer_limit", JSON_NULLABLE, 1, SALE_MAX_UNITS, limit);
+}
+
+/* Shops put this in their pages, where a javascript: URL would run. */
+static bool read_image_url(const struct json_object *object, const char **url) {
+    if (!json_read_text(object, "image_url", JSON_NULLABLE, MAX_URL_BYTES, url)) return false;
+    if (*url == NULL || (*url)[0] == '/') return true;
+    return strncasecmp(*url, "https://", 8) == 0 || strncasecmp(*url, "http://", 7) == 0 ||
+           json_refuse(object, "image_url", "must start with https://, http:// or /");
+}
+
+static bool read_item(const struct json_object *object, struct sale *sale) {
+    struct item *item = &sale->items[sale->item_count++];
+    return json_expect_object(object, item_members) && name_read(object, "sku", JSON_REQUIRED, item->sku) &&
+           json_read_integer(object, "price", JSON_REQUIRED, 0, JSON_MAX_INTEGER, &item->price) &&
+           json_read_integer(object, "stock", JSON_REQUIRED, 0, SALE_MAX_UNITS, &item->stock) &&
+           json_read_text(object, "name", JSON_NULLABLE, MAX_NAME_BYTES, &item->name) &&
+           read_image_url(object, &item->image_url) &&
+           read_buyer_limit(object, UNLIMITED, &item->per_buyer_limit);
+}
+
+static bool read_rule(const struct json_object *object, struct sale *sale) {
+    struct rule *rule = &sale->rules[sale->rule_count++];
+    int scope;
+    /* The algorithm first: another one's fields would otherwise be called unknown. */
+    if (!json_expect_object(object, NULL) || !allow_only_text(object, "algorithm", RULE_ALGORITHM) ||
+        !json_expect_object(object, rule_members) || !allow_only_null(object, "min_rate") ||
+        !json_read_choice(object, "scope", JSON_REQUIRED, rule_scope_names, &scope) ||
+        !json_read_number(object, "rate", JSON_REQUIRED, MIN_RATE, MAX_RATE, &rule->rate)) {
+        return false;
+    }
+    rule->scope = (enum rule_scope)scope;
+    rule->burst = (int64_t)ceil(rule->rate);
+    return json_read_integer(object, "burst", JSON_OPTIONAL, 1, MAX_BURST, &rule->burst);
+}
+
+static bool read_each(const cJSON *array, bool (*read)(const struct json_object *, struct sale *),
+                      struct sale *sale, struct error *error) {
+    int index = 0;
+    const cJSON *node;
+    cJSON_ArrayForEach (node, array) {
+        char path[32];
+        snprintf(path, sizeof path, "%s[%d]", array->string, index++);
+        if (!read(&(struct json_object){node, path, error}, sale)) return false;
+    }
+    return true;
+}
+
+static int compare_items(const void *a, const void *b) {
+    return strcmp((*(const struct item *const *)a)->sku, (*(const struct item *const *)b)->sku);
+}
+
+static bool index_items(const struct json_object *object, struct sale *sale) {
+    sale->by_sku = alloc_zeroed(sale->item_count, sizeof *sale->by_sku);
+    for (size_t i = 0; i < sale->item_count; i++) sale->by_sku[i] = &sale->items[i];
+    qsort(sale->by_sku, sale->item_count, sizeof *sale->by_sku, compare_items);
+    for (size_t i = 1; i < sale->item_count; i++) {
+        if (compare_items(&sale->by_sku[i - 1], &sale->by_sku[i]) != 0) continue;
+        return json_refuse(object, "items", "has the `sku` %s twice", sale->by_sku[i]->sku);
+    }
+    return true;
+}
+
+static bool read_items(const struct json_object *object, struct sale *sale) {
+    const cJSON *array;
+    if (!json_read_array(object, "items", JSON_REQUIRED, 1, SALE_MAX_ITEMS, &array)) return false;
+    sale->items = alloc_zeroed((size_t)cJSON_GetArraySize(array), sizeof *sale->items);
+    return read_each(array, read_item, sale, object->error) && index_items(object, sale);
+}
+
+static bool read_rules(const struct json_object *object, struct sale *sale) {
+    const cJSON *array = NULL;
+    if (!json_read_array(object, "limits", JSON_OPTIONAL, 0, SALE_MAX_RULES, &array)) return false;
+    if (array != NULL) return read_each(array, read_rule, sale, object->error);
+    memcpy(sale->rules, default_rules, sizeof default_rules);
+    sale->rule_count = COUNT_OF(default_rules);
+    return true;
+}
+
+static bool read_window(const struct json_object *object, struct sale *sale) {
+    sale->starts_at_ms = sale->ends_at_ms = TIME_NONE;
+    if (!json_read_time(object, "starts_at", JSON_NULLABLE, &sale->starts_at_ms) ||
+        !json_read_time(object, "ends_at", JSON_NULLABLE, &sale->ends_at_ms)) {
+        return false;
+    }
+    return sale->ends_at_ms == TIME_NONE || sale->ends_at_ms > sale->starts_at_ms ||
+           json_refuse(object, "ends_at", "must be later than `starts_at`");
+}
+
+static bool read_payment_terms(const struct json_object *object, struct sale *sale) {
+    int late_payment = LATE_PAYMENT_ACCEPT;
+    sale->payment_seconds = 900;
+    bool valid = json_read_integer(object, "payment_seconds", JSON_OPTIONAL, 1, MAX_PAYMENT_SECONDS,
+                                   &sale->payment_seconds) &&
+                 json_read_choice(object, "late_payment", JSON_OPTIONAL, late_payment_names, &late_payment);
+    sale->late_payment = (enum late_payment)late_payment;
+    return valid;
+}
+
+static bool read_definition(const struct json_object *object, struct sale *sale) {
+    sale->show_remaining = true;
+    return currency_read(object, sale->currency) &&
+           json_read_text(object, "name", JSON_NULLABLE, MAX_NAME_BYTES, &sale->name) &&
+           read_window(object, sale) && read_buyer_limit(object, 1, &sale->per_buyer_limit) &&
+           read_payment_terms(object, sale) &&
+           json_read_bool(object, "show_remaining", JSON_OPTIONAL, &sale->show_remaining) &&
+           allow_only_text(object, "entry", SALE_ENTRY) &&
+           allow_only_integer(object, "token_seconds", SALE_TOKEN_SECONDS) &&
+           allow_only_null(object, "vip") && allow_only_integer(object, "shards", SALE_SHARDS) &&
+           allow_only_null(object, "redis_pool") && read_items(object, sale) && read_rules(object, sale);
+}
+
+static bool read_from_shop(const struct json_object *object, struct sale *sale) {
+    return json_expect_object(object, sale_members) && read_definition(object, sale);
+}
+
+static bool read_salt(const struct json_object *object, struct salt *salt) {
+    const char *text;
+    if (!json_read_text(object, "salt", JSON_REQUIRED, 2 * SALT_BYTES, &text)) return false;
+    struct buffer bytes = {0};
+    bool valid = crypto_base64url_decode(&bytes, slice_of(text)) && bytes.len == SALT_BYTES;
+    if (valid) memcpy(salt->bytes, bytes.data, SALT_BYTES);
+    buffer_free(&bytes);
+    return valid || json_refuse(object, "salt", "is damaged");
+}
+
+static bool read_from_store(const struct json_object *object, struct sale *sale) {
+    return json_expect_object(object, NULL) && allow_only_integer(object, "v", SALE_FORMAT) &&
+           name_read(object, "id", JSON_REQUIRED, sale->id) &&
+           json_read_integer(object, "version", JSON_REQUIRED, 1, JSON_MAX_INTEGER, &sale->version) &&
+           json_read_time(object, "updated_at", JSON_REQUIRED, &sale->updated_at_ms) &&
+           json_read_bool(object, "paused", JSON_REQUIRED, &sale->paused) && read_salt(object, &sale->salt) &&
+           read_definition(object, sale);
+}
+
+static struct sale *read_sale(struct slice text, bool (*read)(const struct json_object *, struct sale *),
+                              struct error *error) {
+    struct sale *sale = alloc_zeroed(1, sizeof *sale);
+    sale->document = json_parse(text, error);
+    if (sale->document != NULL && read(&(struct json_object){sale->document, "", error}, sale)) return sale;
+    sale_free(sale);
+    return NULL;
+}
+
+struct sale *sale_parse(struct slice text, struct error *error) {
+    return read_sale(text, read_from_shop, error);
+}
+
+struct sale *sale_load(struct slice text, struct error *error) {
+    return read_sale(text, read_from_store, error);
+}

@@ -1,0 +1,80 @@
+#include "proto/transition.h"
+
+#include "common/alloc.h"
+
+#include <assert.h>
+
+static const struct transition {
+    enum order_status from, to;
+    bool holds_units;
+} transitions[] = {
+    {ORDER_QUEUED, ORDER_PENDING_PAYMENT, true},
+    {ORDER_QUEUED, ORDER_REJECTED, false},
+    {ORDER_PENDING_PAYMENT, ORDER_PAID, true},
+    {ORDER_PENDING_PAYMENT, ORDER_EXPIRED, false},
+    {ORDER_PENDING_PAYMENT, ORDER_CANCELLED, false},
+    {ORDER_EXPIRED, ORDER_PAID, true},
+    {ORDER_PAID, ORDER_REFUNDED, true}, /* Unless restocked. */
+};
+
+static enum event_type touch(struct order *order, enum event_type event, int64_t now_ms) {
+    order->version++;
+    /* Redis's clock stamped the order, and PostgreSQL's may be behind it. */
+    if (now_ms > order->updated_at_ms) order->updated_at_ms = now_ms;
+    return event;
+}
+
+static enum event_type move(struct order *order, enum order_status to, int64_t now_ms) {
+    for (size_t i = 0; i < COUNT_OF(transitions); i++) {
+        if (transitions[i].from != order->status || transitions[i].to != to) continue;
+        order->status = to;
+        order->holds_units = transitions[i].holds_units;
+        return touch(order, EVENT_ORDER_STATUS, now_ms);
+    }
+    return EVENT_NONE;
+}
+
+enum event_type order_admit(struct order *order, enum order_reason reason, int64_t payment_seconds,
+                            int64_t now_ms) {
+    if (order->status != ORDER_QUEUED) return EVENT_NONE;
+    order->reason = reason;
+    if (reason != REASON_NONE) return move(order, ORDER_REJECTED, now_ms);
+    order->pay_by_ms = now_ms + payment_seconds * 1000;
+    return move(order, ORDER_PENDING_PAYMENT, now_ms);
+}
+
+enum event_type order_expire(struct order *order, int64_t now_ms) {
+    return now_ms >= order->pay_by_ms ? move(order, ORDER_EXPIRED, now_ms) : EVENT_NONE;
+}
+
+enum event_type order_cancel(struct order *order, int64_t now_ms) {
+    return move(order, ORDER_CANCELLED, now_ms);
+}
+
+enum event_type order_pay(struct order *order, const char *payment_id, int64_t amount, bool may_revive,
+                          int64_t now_ms) {
+    if (order_find_payment(order, payment_id) != NULL) return EVENT_NONE;
+    assert(order->payment_count < ORDER_MAX_PAYMENTS);
+    struct payment *payment = order_add_payment(order);
+    *payment = (struct payment){.status = PAYMENT_ACCEPTED, .amount = amount, .at_ms = now_ms};
+    slice_copy(slice_of(payment_id), payment->id, sizeof payment->id);
+
+    bool is_right_amount = amount == AMOUNT_NONE || amount == order->amount;
+    bool is_in_time = order->status != ORDER_EXPIRED || may_revive;
+    if (is_right_amount && is_in_time && move(order, ORDER_PAID, now_ms) != EVENT_NONE) {
+        return EVENT_ORDER_STATUS;
+    }
+    payment->status = PAYMENT_REFUND_DUE;
+    return touch(order, EVENT_PAYMENT_REFUND_DUE, now_ms);
+}
+
+enum event_type order_refund(struct order *order, struct payment *payment, bool restock, int64_t now_ms) {
+    enum payment_status was = payment->status;
+    payment->status = PAYMENT_REFUNDED;
+    if (was == PAYMENT_REFUNDED) return EVENT_NONE;
+    if (was == PAYMENT_REFUND_DUE) return touch(order, EVENT_PAYMENT_REFUNDED, now_ms);
+
+    enum event_type event = move(order, ORDER_REFUNDED, now_ms);
+    order->holds_units = !restock;
+    return event;
+}

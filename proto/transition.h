@@ -1,0 +1,20 @@
+/* Every change to an order. Each raises its version by one and returns the event that announces it; a call
+ * that changes nothing returns EVENT_NONE. Time is an argument. */
+#pragma once
+
+#include "proto/event.h"
+
+/* The ledger writes a queued order: payable for `payment_seconds`, or rejected if there is a `reason`. */
+enum event_type order_admit(struct order *order, enum order_reason reason, int64_t payment_seconds,
+                            int64_t now_ms);
+
+enum event_type order_expire(struct order *order, int64_t now_ms);
+enum event_type order_cancel(struct order *order, int64_t now_ms);
+
+/* Records a payment, unless its id is known. `may_revive` says whether an expired order may take its units
+ * again. The order must have fewer than ORDER_MAX_PAYMENTS. */
+enum event_type order_pay(struct order *order, const char *payment_id, int64_t amount, bool may_revive,
+                          int64_t now_ms);
+
+/* `payment` is one of the order's. `restock` matters only if it is the accepted one. */
+enum event_type order_refund(struct order *order, struct payment *payment, bool restock, int64_t now_ms);

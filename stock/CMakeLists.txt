@@ -1,0 +1,2 @@
+add_layer(stock proto)
+embed(stock stock_lua.h lua/*.lua)

@@ -1,0 +1,110 @@
+#include "stock/lease.h"
+
+#include "common/alloc.h"
+#include "common/clock.h"
+#include "stock/call.h"
+#include "stock/keys.h"
+#include "stock_lua.h"
+
+#include <stdlib.h>
+
+REDIS_SCRIPT(script, lease_lua)
+
+enum { HASH_BYTES = sizeof(uint32_t), MAX_TAIL_BYTES = 256 * 1024, MIN_WINNERS = 1024 };
+
+enum {
+    REPLY_NOW,
+    REPLY_LENGTH,
+    REPLY_STATE,
+    REPLY_EPOCH,
+    REPLY_DOCUMENT, /* Empty if it is the one we have. */
+    REPLY_ITEMS,
+    REPLY_WINNERS_TOTAL,
+    REPLY_WINNERS_OFFSET,
+    REPLY_WINNERS_TAIL,
+    REPLY_ELEMENTS,
+};
+
+static bool read_definition(struct lease *lease, struct slice document) {
+    if (document.len == 0) return lease->sale != NULL;
+    struct error error;
+    struct sale *sale = sale_load(document, &error);
+    if (sale == NULL) return false;
+    sale_free(lease->sale);
+    lease->sale = sale;
+    lease->counts = alloc_resize(lease->counts, sale->item_count, sizeof *lease->counts);
+    return true;
+}
+
+/* A filter that is outgrown starts again, larger; until it has caught up, everyone goes to Redis. */
+static void follow_winners(struct lease *lease, int64_t total_bytes, int64_t offset, struct slice tail) {
+    size_t count = (size_t)total_bytes / HASH_BYTES;
+    if (offset != lease->winners_bytes || count >= lease->winners.capacity) {
+        bloom_reset(&lease->winners, 2 * count + MIN_WINNERS);
+        lease->winners_bytes = 0;
+    }
+    if (offset == lease->winners_bytes) {
+        for (size_t at = 0; at + HASH_BYTES <= tail.len; at += HASH_BYTES) {
+            uint32_t hash;
+            memcpy(&hash, tail.data + at, HASH_BYTES);
+            bloom_add(&lease->winners, hash);
+        }
+        lease->winners_bytes += (int64_t)tail.len;
+    }
+    lease->has_all_winners = lease->winners_bytes == total_bytes;
+}
+
+static bool read_lease(const redisReply *reply, void *result) {
+    struct lease *lease = result;
+    if (reply->elements < REPLY_ELEMENTS) {
+        lease->exists = false;
+        lease->until_us = lease->sent_us;
+        return true;
+    }
+    if (!read_definition(lease, redis_reply_slice(reply, REPLY_DOCUMENT))) return false;
+
+    /* From when the read was sent, less the millisecond that Redis's clock drops: ours ends before Redis's.
+     */
+    lease->until_us = lease->sent_us + (redis_reply_integer(reply, REPLY_LENGTH) - 1) * 1000;
+    lease->exists = true;
+    lease->state = (enum sale_state)(redis_reply_integer(reply, REPLY_STATE) % SALE_STATE_COUNT);
+    lease->epoch = redis_reply_integer(reply, REPLY_EPOCH);
+    lease->clock_offset_ms = redis_reply_integer(reply, REPLY_NOW) - clock_monotonic_us() / 1000;
+    record_read_counts(reply->element[REPLY_ITEMS], lease->sale, lease->counts);
+    follow_winners(lease, redis_reply_integer(reply, REPLY_WINNERS_TOTAL),
+                   redis_reply_integer(reply, REPLY_WINNERS_OFFSET),
+                   redis_reply_slice(reply, REPLY_WINNERS_TAIL));
+    return true;
+}
+
+void lease_renew(struct redis *redis, struct lease *lease, stock_done_cb *done, void *arg) {
+    struct redis_call *command = stock_script(&script, lease->sale_id);
+    redis_call_add_integer(command, STOCK_LEASE_MS);
+    redis_call_add_integer(command, lease->epoch);
+    redis_call_add_integer(command, lease->sale != NULL ? lease->sale->version : 0);
+    redis_call_add_integer(command, lease->winners_bytes);
+    redis_call_add_integer(command, MAX_TAIL_BYTES);
+    lease->sent_us = clock_monotonic_us();
+    stock_send(redis, command, read_lease, lease, done, arg);
+}
+
+bool lease_refuses(const struct lease *lease, const struct item *item, const struct order_id *buyer,
+                   enum reserve_outcome *outcome) {
+    const struct stock_count *count = &lease->counts[item - lease->sale->items];
+    if (lease->state == SALE_OPEN && count->available > 0) return false;
+    if (!lease->has_all_winners || bloom_may_contain(&lease->winners, record_short_hash(buyer))) return false;
+
+    switch (lease->state) {
+    case SALE_SCHEDULED: *outcome = RESERVE_NOT_STARTED; break;
+    case SALE_PAUSED: *outcome = RESERVE_PAUSED; break;
+    case SALE_ENDED: *outcome = RESERVE_ENDED; break;
+    default: *outcome = count->unpaid > 0 ? RESERVE_SOLD_OUT_FOR_NOW : RESERVE_SOLD_OUT;
+    }
+    return true;
+}
+
+void lease_clear(struct lease *lease) {
+    sale_free(lease->sale);
+    free(lease->counts);
+    bloom_free(&lease->winners);
+}

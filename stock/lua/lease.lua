@@ -1,0 +1,28 @@
+#!lua flags=allow-oom
+-- A gateway's read of a sale. If it shows anything to refuse, Redis promises to keep refusing that for the
+-- length of the lease, and hands over the winners that the gateway has not seen.
+-- ARGV: the lease's length; the epoch, version and bytes of winners that the gateway has; the most to send.
+-- Returns nothing for a sale that is not here. Otherwise: see lease.c.
+--#include records.lua
+
+local now = now_ms()
+local sale = load_sale(now)
+if not sale then return {} end
+
+local length, same_epoch = tonumber(ARGV[1]), sale.epoch == tonumber(ARGV[2])
+if sale.state == SCHEDULED then length = math.min(length, sale.starts_at - now) end
+local document = same_epoch and sale.version == tonumber(ARGV[3]) and '' or call('HGET', SALE, 'document')
+
+local items, refuses = call('HGETALL', ITEMS), sale.state ~= OPEN
+for i = 2, #items, 2 do
+    if refuses then break end
+    refuses = available(decode_item(items[i])) <= 0
+end
+
+local total, offset, tail = call('STRLEN', WINNERS), tonumber(ARGV[4]), ''
+if not same_epoch or offset > total then offset = 0 end
+if refuses then
+    call('HSET', SALE, 'leased_until', math.max(sale.leased_until, now + length))
+    if offset < total then tail = call('GETRANGE', WINNERS, offset, offset + ARGV[5] - 1) end
+end
+return {now, length, sale.state, sale.epoch, document, items, total, offset, tail}

@@ -1,0 +1,14 @@
+#!lua flags=no-writes
+-- The oldest unsent entry, if it is older than ARGV[1] milliseconds: its id, and then those of its orders
+-- that the ledger is not known to have, each as its id and then packed.
+--#include records.lua
+
+local entry = call('XRANGE', UNSENT, '-', now_ms() - ARGV[1], 'COUNT', 1)[1]
+if not entry then return {} end
+
+local reply, ids, joined = {entry[1]}, {}, entry[2][2]
+for at = 1, #joined, 20 do ids[#ids + 1] = sub(joined, at, at + 19) end
+for i, record in ipairs(call('HMGET', ORDERS, unpack(ids))) do
+    if record and unpack_record('<I4', record, 15) == 0 then reply[#reply + 1] = ids[i] .. sub(record, 9) end
+end
+return reply

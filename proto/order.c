@@ -83,6 +83,16 @@ void order_write_document(const struct order *order, struct buffer *out) {
     json_end_object(out);
 }
 
+void orders_write(const struct order *orders, size_t count, struct buffer *out) {
+    json_begin_array(out, "orders");
+    for (size_t i = 0; i < count; i++) {
+        json_begin_object(out, NULL);
+        order_write(&orders[i], out);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
 void payment_write(const struct payment *payment, struct buffer *out) {
     json_put_string(out, "id", payment->id);
     json_put_string(out, "status", payment_status_names[payment->status]);

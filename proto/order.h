@@ -75,6 +75,7 @@ struct payment *order_add_payment(struct order *order); /* Zeroed. */
 void order_write_purchase(const struct order *order, struct buffer *out); /* The ones that never change. */
 void order_write(const struct order *order, struct buffer *out);
 void payment_write(const struct payment *payment, struct buffer *out);
+void orders_write(const struct order *orders, size_t count, struct buffer *out); /* As "orders". */
 
 /* Writes the elements into a JSON array that is open, and reads such an array. */
 void order_write_payments(const struct order *order, struct buffer *out);

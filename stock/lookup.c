@@ -14,15 +14,15 @@ static bool read_found(const redisReply *reply, void *result) {
         struct order_lookup *lookup = lookups->each[i];
         struct slice stored = redis_reply_slice(reply, i);
         lookup->found = stored.len > 0;
-        if (lookup->found && !record_read_stored_order(stored, &lookup->order)) return false;
+        if (lookup->found && !record_read_stored_order(stored, lookup->order)) return false;
     }
     return true;
 }
 
 void stock_find_orders(struct redis *redis, struct order_lookups *lookups, stock_done_cb *done, void *arg) {
-    struct redis_call *command = stock_command("HMGET", lookups->each[0]->order.sale, KEY_ORDERS);
+    struct redis_call *command = stock_command("HMGET", lookups->each[0]->order->sale, KEY_ORDERS);
     for (size_t i = 0; i < lookups->count; i++) {
-        redis_call_add(command, order_id_slice(&lookups->each[i]->order.id));
+        redis_call_add(command, order_id_slice(&lookups->each[i]->order->id));
     }
     stock_send(redis, command, read_found, lookups, done, arg);
 }

@@ -7,7 +7,7 @@
 #define STOCK_MAX_LISTED 1000
 
 struct order_lookup {
-    struct order order; /* Set its id and sale. Clear it afterwards. */
+    struct order *order; /* With its id and sale, and no payments. */
     bool found;
 };
 

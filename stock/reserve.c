@@ -51,10 +51,10 @@ static void read_outcomes(const struct reserve_call *call, const redisReply *rep
     for (size_t i = 0; i < call->count; i++) {
         struct reservation *reservation = call->reservations[i];
         reservation->outcome = i < letters.len ? outcome_of(letters.data[i]) : RESERVE_UNKNOWN;
-        if (reservation->outcome == RESERVE_ACCEPTED) order_set_queued(&reservation->order, now_ms);
+        if (reservation->outcome == RESERVE_ACCEPTED) order_set_queued(reservation->order, now_ms);
         if (reservation->outcome != RESERVE_REPEATED) continue;
         reservation->outcome =
-            take_earlier_order(&reservation->order, redis_reply_slice(reply, next_repeat++));
+            take_earlier_order(reservation->order, redis_reply_slice(reply, next_repeat++));
     }
 }
 
@@ -64,7 +64,7 @@ static void on_reply(enum call_status status, const redisReply *reply, void *arg
     if (status == CALL_ANSWERED) {
         read_outcomes(call, reply);
         slice_copy(redis_reply_slice(reply, REPLY_ENTRY), entry.id, sizeof entry.id);
-        memcpy(entry.sale, call->reservations[0]->order.sale, sizeof entry.sale);
+        memcpy(entry.sale, call->reservations[0]->order->sale, sizeof entry.sale);
     } else {
         enum reserve_outcome outcome = status == CALL_REFUSED ? RESERVE_UNAVAILABLE : RESERVE_UNKNOWN;
         for (size_t i = 0; i < call->count; i++) call->reservations[i]->outcome = outcome;
@@ -80,9 +80,9 @@ void stock_reserve(struct redis *redis, struct reservation *const *reservations,
     *call = (struct reserve_call){.done = done, .arg = arg, .count = count};
     memcpy(call->reservations, reservations, count * sizeof *reservations);
 
-    struct redis_call *command = stock_script(&script, reservations[0]->order.sale);
+    struct redis_call *command = stock_script(&script, reservations[0]->order->sale);
     struct buffer scratch = {0};
-    for (size_t i = 0; i < count; i++) record_add_order(command, &reservations[i]->order, &scratch);
+    for (size_t i = 0; i < count; i++) record_add_order(command, reservations[i]->order, &scratch);
     buffer_free(&scratch);
     redis_send(redis, command, on_reply, call);
 }

@@ -24,7 +24,7 @@ enum reserve_outcome {
 };
 
 struct reservation {
-    struct order order; /* Queued; Redis sets its time. Clear it afterwards. */
+    struct order *order; /* Queued; Redis sets its time. */
     enum reserve_outcome outcome;
 };
 

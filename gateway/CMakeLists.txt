@@ -1,0 +1,2 @@
+add_layer(gateway limiter stock)
+add_program(seckill-gateway gateway)

@@ -1,0 +1,42 @@
+#include "gateway/batcher.h"
+
+#include "common/clock.h"
+#include "proto/request.h"
+#include "stock/stock.h"
+
+static void on_flush(void *arg) {
+    struct batcher *batcher = arg;
+    batcher->sent_us = clock_monotonic_us();
+    struct visit *visit;
+    while (batcher->flying_count < STOCK_MAX_BATCH && (visit = visit_list_pop(&batcher->waiting)) != NULL) {
+        if (batcher->sent_us - visit->queued_us > PURCHASE_DEADLINE_MS * 1000) {
+            visit_refuse(visit, PROBLEM_UNAVAILABLE, "Redis is too slow; try again");
+            continue;
+        }
+        STAILQ_INSERT_TAIL(&batcher->flying, visit, link);
+        batcher->flying_count++;
+    }
+    if (batcher->flying_count > 0) batcher->send(batcher);
+}
+
+void batcher_add(struct batcher *batcher, batcher_send *send, struct visit *visit) {
+    if (batcher->flush == NULL) {
+        STAILQ_INIT(&batcher->waiting);
+        STAILQ_INIT(&batcher->flying);
+        batcher->send = send;
+        batcher->flush = timer_new(visit->gateway->loop, on_flush, batcher);
+    }
+    if (batcher->flying_count == 0 && STAILQ_EMPTY(&batcher->waiting)) timer_set_end_of_turn(batcher->flush);
+    STAILQ_INSERT_TAIL(&batcher->waiting, visit, link);
+}
+
+void batcher_land(struct batcher *batcher, struct visit_list *landed) {
+    STAILQ_INIT(landed);
+    STAILQ_CONCAT(landed, &batcher->flying);
+    batcher->flying_count = 0;
+    if (!STAILQ_EMPTY(&batcher->waiting)) timer_set_end_of_turn(batcher->flush);
+}
+
+void batcher_clear(struct batcher *batcher) {
+    timer_free(batcher->flush);
+}

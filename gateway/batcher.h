@@ -1,0 +1,28 @@
+/* Turns many visits into few Redis calls, with no timer. The visits of one turn of the loop go out at its
+ * end; those that come while that call is in flight go out together when it returns. A lone visit never
+ * waits. */
+#pragma once
+
+#include "gateway/visit.h"
+
+struct batcher;
+
+/* Starts a call for the visits in `batcher->flying`. Its callback must call batcher_land. */
+typedef void batcher_send(struct batcher *batcher);
+
+/* Starts zeroed. */
+struct batcher {
+    struct visit_list waiting, flying;
+    size_t flying_count; /* At most STOCK_MAX_BATCH. */
+    int64_t sent_us;
+    batcher_send *send;
+    struct timer *flush;
+};
+
+/* `send` is the same on every call. A visit that has not gone out within a purchase deadline gets 503. */
+void batcher_add(struct batcher *batcher, batcher_send *send, struct visit *visit);
+
+/* Moves the visits of the call that has returned to `landed`, which need not be initialised. */
+void batcher_land(struct batcher *batcher, struct visit_list *landed);
+
+void batcher_clear(struct batcher *batcher); /* It must be empty. */

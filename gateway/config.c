@@ -1,0 +1,30 @@
+#include "gateway/config.h"
+
+#include "common/http/server.h"
+#include "common/kafka/producer.h"
+
+struct gateway_config gateway_config;
+
+#define AT(field) &gateway_config.field
+
+const struct setting gateway_settings[] = {
+    {"LISTEN", SETTING_TEXT, AT(listen), .fallback = "127.0.0.1:8080", .check = http_check_address,
+     .help = "Address of the buyer API."},
+    {"OPS_LISTEN", SETTING_TEXT, AT(ops_listen), .fallback = "127.0.0.1:9080", .check = http_check_address,
+     .help = "Address of /healthz, /readyz and /metrics."},
+    {"THREADS", SETTING_INTEGER, AT(threads), .fallback = "1", .min = 1, .max = 128,
+     .help = "Event loops, each with its own connections to Redis and Kafka."},
+    {"MAX_IN_FLIGHT", SETTING_INTEGER, AT(max_in_flight), .fallback = "8192", .min = 1,
+     .max = KAFKA_ROOM_MESSAGES, .help = "Requests that a thread may have waiting for Redis or Kafka."},
+    {"MAX_WAITERS", SETTING_INTEGER, AT(max_waiters), .fallback = "10000", .min = 1, .max = 100000,
+     .help = "Long polls that a thread may hold."},
+    {0},
+};
+
+const struct setting token_settings[] = {
+    {"JWT_SECRET", SETTING_TEXT, AT(jwt_secret), .min = 32, .secret = true,
+     .help = "Key that verifies buyers' HS256 tokens: its bytes as typed."},
+    {"JWT_SECRET_PREVIOUS", SETTING_TEXT, AT(jwt_secret_previous), .min = 32, .secret = true,
+     .optional = true, .help = "A second key that is accepted, while the first is rotated."},
+    {0},
+};

@@ -1,0 +1,13 @@
+/* The gateway's own settings. */
+#pragma once
+
+#include "common/settings.h"
+
+struct gateway_config {
+    const char *listen, *ops_listen;
+    int64_t threads, max_in_flight, max_waiters;
+    const char *jwt_secret, *jwt_secret_previous;
+};
+
+extern struct gateway_config gateway_config;
+extern const struct setting gateway_settings[], token_settings[];

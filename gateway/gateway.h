@@ -1,0 +1,41 @@
+/* One thread of the gateway: a loop, and everything on it. Threads share nothing but the port. */
+#pragma once
+
+#include "common/http/server.h"
+#include "common/kafka/producer.h"
+#include "common/redis/client.h"
+
+#include <pthread.h>
+
+/* How a thread reports to the main one. Both run on `loop`. */
+struct gateway_owner {
+    struct loop *loop;
+    loop_cb *on_started, *on_drained;
+    void *arg;
+};
+
+struct gateway {
+    struct loop *loop;
+    struct http_server *server;
+    struct redis *redis;
+    struct kafka_producer *requests;
+    struct auth *auth;
+    struct sale_cache *sales;
+    struct verdicts *verdicts;
+    struct waiters *waiters;
+
+    int64_t in_flight;           /* Visits, other than long polls. */
+    struct buffer body, headers; /* Scratch, for the answer or message being written. */
+    bool is_draining;
+
+    struct gateway_owner owner;
+    pthread_t thread;
+    struct timer *warm_up;
+    int64_t warm_up_ends_us;
+    bool is_drained;
+};
+
+/* All for the main thread. NULL, after logging why, if the port cannot be had. */
+struct gateway *gateway_start(const struct gateway_owner *owner);
+void gateway_drain(struct gateway *gateway);
+void gateway_join(struct gateway *gateway); /* After gateway_drain. Frees it. */

@@ -1,0 +1,24 @@
+#include "common/alloc.h"
+#include "common/http/server.h"
+#include "common/kafka/client.h"
+#include "common/redis/client.h"
+#include "common/service.h"
+#include "gateway/config.h"
+#include "gateway/serve.h"
+#include "gateway/tokens.h"
+
+static const struct setting *const for_serving[] = {
+    gateway_settings, token_settings, redis_settings, kafka_settings, http_settings, service_settings, NULL,
+};
+static const struct setting *const for_tokens[] = {token_settings, NULL};
+
+static const struct command commands[] = {
+    {NULL, NULL, "Serve the buyer API.", for_serving, gateway_serve},
+    {"token", "BUYER", "Print a buyer's token, good for a day.", for_tokens, tokens_print_one},
+    {"tokens", NULL, "Print a token for each buyer on standard input, one a line.", for_tokens,
+     tokens_print_many},
+};
+
+int main(int argc, char **argv) {
+    return settings_run(&(struct program){"seckill-gateway", commands, COUNT_OF(commands)}, argc, argv);
+}

@@ -1,0 +1,98 @@
+#include "gateway/orders.h"
+
+#include "common/http/router.h"
+#include "common/json_write.h"
+#include "common/text.h"
+#include "gateway/sale_cache.h"
+#include "gateway/waiters.h"
+#include "proto/request.h"
+
+#define MAX_WAIT_SECONDS 30
+
+static void write_list(const struct order_list *list, struct buffer *out) {
+    out->len = 0;
+    json_begin(out);
+    orders_write(list->orders, list->count, out);
+    json_end_object(out);
+}
+
+static void on_listed(bool ok, void *arg) {
+    struct listing *listing = arg;
+    if (ok) write_list(&listing->list, &listing->visit.gateway->body);
+    orders_free(listing->list.orders, listing->list.count);
+    if (ok) {
+        visit_answer_json(&listing->visit, 200, SLICE("Cache-Control: no-store\r\n"));
+    } else {
+        visit_refuse_without_redis(&listing->visit);
+    }
+}
+
+static void list(struct visit *visit) {
+    struct listing *listing = (struct listing *)visit;
+    memcpy(listing->list.sale, visit->order.sale, sizeof listing->list.sale);
+    order_id_begin(&listing->list.buyer, &visit->sale->lease.sale->salt, visit->order.buyer);
+    stock_list_orders(visit->gateway->redis, &listing->list, on_listed, listing);
+}
+
+void orders_list(struct visit *visit, const struct http_request *request) {
+    (void)request;
+    sale_cache_enter(visit, list);
+}
+
+/* Other parameters are ignored: browsers and CDNs add their own. */
+static bool read_wait(struct slice query, struct inquiry *inquiry, struct error *error) {
+    struct buffer *name = &inquiry->visit.gateway->headers, *value = &inquiry->visit.gateway->body;
+    int64_t seconds = 0;
+    inquiry->after_version = 0;
+    while (http_query_next(&query, name, value)) {
+        if (slice_equals(buffer_slice(name), SLICE("wait")) &&
+            !text_to_integer(buffer_slice(value), MAX_WAIT_SECONDS, &seconds)) {
+            return error_set(error, "`wait` must be a whole number of seconds from 0 to %d",
+                             MAX_WAIT_SECONDS);
+        }
+        if (slice_equals(buffer_slice(name), SLICE("after_version")) &&
+            !text_to_integer(buffer_slice(value), JSON_MAX_INTEGER, &inquiry->after_version)) {
+            return error_set(error, "`after_version` must be a whole number, 0 or more");
+        }
+    }
+    inquiry->wait_until_us = inquiry->visit.arrived_us + seconds * 1000000;
+    return true;
+}
+
+void orders_get(struct visit *visit, const struct http_request *request) {
+    struct error error;
+    if (!read_wait(request->query, inquiry_of(visit), &error)) {
+        visit_refuse(visit, PROBLEM_INVALID_REQUEST, error.text);
+        return;
+    }
+    inquiry_of(visit)->with_order = waiters_answer_or_hold;
+    sale_cache_enter(visit, inquiry_look_up);
+}
+
+static void on_cancel_published(bool acknowledged, void *visit) {
+    if (acknowledged) {
+        visit_answer_order(visit, 202);
+    } else {
+        visit_refuse(visit, PROBLEM_OUTCOME_UNKNOWN, "the cancel may not have been taken; send it again");
+    }
+}
+
+static void publish_cancel(struct visit *visit) {
+    struct gateway *gateway = visit->gateway;
+    if (order_holding(&visit->order) != HOLDING_UNPAID) {
+        visit_answer_order(visit, 202); /* It never will be unpaid again, so the ledger would do nothing. */
+    } else if (!kafka_producer_is_ready(gateway->requests)) {
+        visit_refuse_without_kafka(visit);
+    } else {
+        struct request_message message = request_write(REQUEST_CANCEL, &visit->order, &gateway->body);
+        struct kafka_batch *batch = kafka_batch_begin(gateway->requests);
+        kafka_batch_add(batch, message.key, message.value, NULL);
+        kafka_batch_end(batch, PURCHASE_DEADLINE_MS, on_cancel_published, visit);
+    }
+}
+
+void orders_cancel(struct visit *visit, const struct http_request *request) {
+    (void)request;
+    inquiry_of(visit)->with_order = publish_cancel;
+    sale_cache_enter(visit, inquiry_look_up);
+}

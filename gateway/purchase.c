@@ -1,0 +1,107 @@
+#include "gateway/purchase.h"
+
+#include "common/metrics.h"
+#include "gateway/checkout.h"
+#include "gateway/sale_cache.h"
+#include "gateway/verdicts.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+METRIC(from_memory, "seckill_refused_from_memory_total", "Purchases refused with no call to Redis.",
+       METRIC_COUNTER, .label = NULL)
+
+static bool is_blank(struct slice text) {
+    for (size_t i = 0; i < text.len; i++) {
+        if (!isspace((unsigned char)text.data[i])) return false;
+    }
+    return true;
+}
+
+static bool read_body(struct slice body, struct order *order, struct error *error) {
+    static const char *const members[] = {"sku", "quantity", NULL};
+    order->sku[0] = '\0';
+    order->quantity = 1;
+    if (is_blank(body)) return true;
+
+    cJSON *document = json_parse(body, error);
+    const struct json_object object = {document, "", error};
+    bool valid =
+        document != NULL && json_expect_object(&object, members) &&
+        name_read(&object, "sku", JSON_OPTIONAL, order->sku) &&
+        json_read_integer(&object, "quantity", JSON_OPTIONAL, 1, ORDER_MAX_QUANTITY, &order->quantity);
+    cJSON_Delete(document);
+    return valid;
+}
+
+/* "abc" in quotes, as the draft standard has it, and a bare abc are the same key. */
+static bool read_key(const struct http_request *request, struct purchase *purchase, struct error *error) {
+    struct slice text;
+    size_t count = http_find_header(request, SLICE("Idempotency-Key"), &text);
+    purchase->key_len = 0;
+    if (count == 0) return true;
+    if (count > 1) return error_set(error, "`Idempotency-Key` is given more than once");
+
+    bool is_quoted = text.len >= 2 && text.data[0] == '"' && text.data[text.len - 1] == '"';
+    if (is_quoted) text = slice_bytes(text.data + 1, text.len - 2);
+    size_t at = 0;
+    while (at < text.len && purchase->key_len < KEY_MAX_BYTES) {
+        if (is_quoted && text.data[at] == '\\' && at + 1 < text.len) at++;
+        purchase->key[purchase->key_len++] = text.data[at++];
+    }
+    return (at > 0 && at == text.len) ||
+           error_set(error, "`Idempotency-Key` must have 1 to %d characters", KEY_MAX_BYTES);
+}
+
+static const struct item *choose_item(const struct sale *sale, const char *sku, struct error *error) {
+    if (sku[0] == '\0') {
+        if (sale->item_count == 1) return sale->items;
+        error_set(error, "`sku` is required, as the sale has more than one item");
+        return NULL;
+    }
+    const struct item *item = sale_find_item(sale, sku);
+    if (item == NULL) error_set(error, "`sku` %s is not in this sale", sku);
+    return item;
+}
+
+static bool set_amount(struct order *order, const struct item *item, struct error *error) {
+    bool overflows = __builtin_mul_overflow(item->price, order->quantity, &order->amount);
+    return (!overflows && order->amount <= JSON_MAX_INTEGER) ||
+           error_set(error, "`quantity` times the price must not pass %" PRId64, JSON_MAX_INTEGER);
+}
+
+static void decide(struct visit *visit) {
+    struct purchase *purchase = purchase_of(visit);
+    const struct lease *lease = &visit->sale->lease;
+    const struct sale *sale = lease->sale;
+    struct order *order = &visit->order;
+
+    struct error error;
+    const struct item *item = choose_item(sale, order->sku, &error);
+    if (item == NULL || !set_amount(order, item, &error)) {
+        visit_refuse(visit, PROBLEM_INVALID_REQUEST, error.text);
+        return;
+    }
+
+    enum reserve_outcome outcome;
+    order_id_begin(&order->id, &sale->salt, order->buyer);
+    if (lease_refuses(lease, item, &order->id, &outcome)) {
+        metric_add(&from_memory, 0, 1);
+        verdict_refuse(visit, outcome);
+        return;
+    }
+
+    order_id_finish(&order->id, &sale->salt, order->buyer, slice_bytes(purchase->key, purchase->key_len));
+    memcpy(order->sku, item->sku, sizeof order->sku);
+    memcpy(order->currency, sale->currency, sizeof order->currency);
+    checkout_begin(purchase);
+}
+
+void purchase_handle(struct visit *visit, const struct http_request *request) {
+    struct error error;
+    if (read_body(request->body, &visit->order, &error) && read_key(request, purchase_of(visit), &error)) {
+        sale_cache_enter(visit, decide);
+    } else {
+        visit_refuse(visit, PROBLEM_INVALID_REQUEST, error.text);
+    }
+}

@@ -1,0 +1,129 @@
+/* The cache needs no cap: an id that is no sale stays only while its visits wait, and those are limited. */
+#include "gateway/sale_cache.h"
+
+#include "common/alloc.h"
+#include "common/clock.h"
+#include "common/crypto.h"
+
+#include <stdlib.h>
+
+enum {
+    BUCKETS = 2048,
+    RENEW_AFTER_US = STOCK_LEASE_MS * 700, /* Early enough that a busy sale's visits never wait. */
+    IDLE_MS = 60000,
+};
+
+struct sale_cache {
+    struct gateway *gateway;
+    struct timer *sweep;
+    uint64_t seed; /* Strangers choose the ids. */
+    LIST_HEAD(bucket, cached_sale) buckets[BUCKETS];
+};
+
+static struct bucket *bucket_of(struct sale_cache *cache, const char *id) {
+    uint64_t hash = cache->seed; /* FNV-1a */
+    for (; *id != '\0'; id++) hash = (hash ^ (unsigned char)*id) * UINT64_C(0x100000001b3);
+    return &cache->buckets[(hash ^ hash >> 40) % BUCKETS];
+}
+
+static struct cached_sale *find_or_add(struct sale_cache *cache, const char *id) {
+    struct bucket *bucket = bucket_of(cache, id);
+    struct cached_sale *sale;
+    LIST_FOREACH (sale, bucket, link) {
+        if (strcmp(sale->lease.sale_id, id) == 0) return sale;
+    }
+    sale = alloc_zeroed(1, sizeof *sale);
+    sale->cache = cache;
+    slice_copy(slice_of(id), sale->lease.sale_id, sizeof sale->lease.sale_id);
+    STAILQ_INIT(&sale->waiting);
+    LIST_INSERT_HEAD(bucket, sale, link);
+    return sale;
+}
+
+static void evict_if_unused(struct cached_sale *sale) {
+    if (sale->visits > 0 || sale->is_renewing) return;
+    LIST_REMOVE(sale, link);
+    batcher_clear(&sale->admissions);
+    batcher_clear(&sale->reservations);
+    batcher_clear(&sale->lookups);
+    buffer_free(&sale->public_view);
+    lease_clear(&sale->lease);
+    free(sale);
+}
+
+static void evict_read_before(struct sale_cache *cache, int64_t before_us) {
+    for (size_t i = 0; i < BUCKETS; i++) {
+        for (struct cached_sale *sale = LIST_FIRST(&cache->buckets[i]), *next; sale != NULL; sale = next) {
+            next = LIST_NEXT(sale, link);
+            if (sale->lease.sent_us < before_us) evict_if_unused(sale);
+        }
+    }
+}
+
+static void on_sweep(void *arg) {
+    struct sale_cache *cache = arg;
+    evict_read_before(cache, clock_monotonic_us() - IDLE_MS * 1000);
+    timer_set(cache->sweep, IDLE_MS);
+}
+
+static void on_renewed(bool ok, void *arg);
+
+static void renew(struct cached_sale *sale) {
+    if (sale->is_renewing) return;
+    sale->is_renewing = true;
+    lease_renew(sale->cache->gateway->redis, &sale->lease, on_renewed, sale);
+}
+
+/* What counts is when a visit arrived, not when it is served: its answer then is true of a moment at which
+ * the buyer was waiting for it. So a slow Redis cannot starve visits with leases that end on the way. */
+static void serve_or_wait(struct cached_sale *sale, struct visit *visit) {
+    if (visit->arrived_us > sale->lease.until_us) {
+        STAILQ_INSERT_TAIL(&sale->waiting, visit, link);
+        renew(sale);
+    } else if (sale->lease.exists) {
+        visit->with_sale(visit);
+    } else {
+        visit_refuse(visit, PROBLEM_SALE_NOT_FOUND, "there is no such sale");
+    }
+}
+
+static void on_renewed(bool ok, void *arg) {
+    struct cached_sale *sale = arg;
+    sale->is_renewing = false;
+    sale->public_view.len = 0;
+
+    struct visit_list waiting = STAILQ_HEAD_INITIALIZER(waiting);
+    STAILQ_CONCAT(&waiting, &sale->waiting);
+    for (struct visit *visit; (visit = visit_list_pop(&waiting)) != NULL;) {
+        if (ok) {
+            serve_or_wait(sale, visit);
+        } else {
+            visit_refuse_without_redis(visit);
+        }
+    }
+    if (!sale->lease.exists) evict_if_unused(sale);
+}
+
+void sale_cache_enter(struct visit *visit, visit_step *next) {
+    struct cached_sale *sale = find_or_add(visit->gateway->sales, visit->order.sale);
+    visit->sale = sale;
+    visit->with_sale = next;
+    sale->visits++;
+    if (visit->arrived_us - sale->lease.sent_us > RENEW_AFTER_US) renew(sale);
+    serve_or_wait(sale, visit);
+}
+
+struct sale_cache *sale_cache_new(struct gateway *gateway) {
+    struct sale_cache *cache = alloc_zeroed(1, sizeof *cache);
+    cache->gateway = gateway;
+    crypto_random(&cache->seed, sizeof cache->seed);
+    cache->sweep = timer_new(gateway->loop, on_sweep, cache);
+    timer_set(cache->sweep, IDLE_MS);
+    return cache;
+}
+
+void sale_cache_free(struct sale_cache *cache) {
+    evict_read_before(cache, INT64_MAX);
+    timer_free(cache->sweep);
+    free(cache);
+}

@@ -1,0 +1,24 @@
+/* The sales that one thread is being asked about, each with a lease that is kept fresh while it is in use. */
+#pragma once
+
+#include "gateway/batcher.h"
+#include "stock/lease.h"
+
+struct cached_sale {
+    struct lease lease;
+    struct batcher admissions, reservations, lookups;
+    struct buffer public_view; /* Emptied whenever the lease is renewed. */
+    size_t visits;
+
+    struct sale_cache *cache;
+    LIST_ENTRY(cached_sale) link;
+    struct visit_list waiting; /* For the lease. */
+    bool is_renewing;
+};
+
+struct sale_cache *sale_cache_new(struct gateway *gateway);
+void sale_cache_free(struct sale_cache *cache);
+
+/* Calls `next`, at once or later, with `visit->sale` set and its lease good for this visit. Or else answers
+ * 404 or 503. What the lease points to is valid until `next` returns. */
+void sale_cache_enter(struct visit *visit, visit_step *next);

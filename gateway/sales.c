@@ -1,0 +1,52 @@
+#include "gateway/sales.h"
+
+#include "common/clock.h"
+#include "common/json_write.h"
+#include "gateway/sale_cache.h"
+
+static const char *const state_names[SALE_STATE_COUNT] = {"open", "scheduled", "paused", "ended"};
+
+static void write_item(const struct lease *lease, size_t index, struct buffer *out) {
+    const struct stock_count *count = &lease->counts[index];
+    json_begin_object(out, NULL);
+    item_write_terms(&lease->sale->items[index], out);
+    json_put_bool(out, "in_stock", count->available > 0);
+    json_put_bool(out, "may_return", count->unpaid > 0);
+    if (lease->sale->show_remaining) {
+        json_put_integer(out, "remaining", count->available);
+    } else {
+        json_put_null(out, "remaining");
+    }
+    json_end_object(out);
+}
+
+/* All that holds for the length of a lease. Leaves the object open. */
+static void write_view(const struct lease *lease, struct buffer *out) {
+    json_begin(out);
+    json_put_string(out, "id", lease->sale_id);
+    sale_write_terms(lease->sale, out);
+    json_begin_array(out, "items");
+    for (size_t i = 0; i < lease->sale->item_count; i++) write_item(lease, i, out);
+    json_end_array(out);
+}
+
+static void answer(struct visit *visit) {
+    const struct lease *lease = &visit->sale->lease;
+    struct buffer *view = &visit->sale->public_view, *body = &visit->gateway->body;
+    if (view->len == 0) write_view(lease, view);
+
+    /* Redis's clock opens and ends the sale, so it is the one for a page to count down by. */
+    int64_t now_ms = clock_monotonic_us() / 1000 + lease->clock_offset_ms;
+    bool has_ended = lease->sale->ends_at_ms != TIME_NONE && now_ms >= lease->sale->ends_at_ms;
+    body->len = 0;
+    buffer_add(body, buffer_slice(view));
+    json_put_string(body, "state", state_names[has_ended ? SALE_ENDED : lease->state]);
+    json_put_time(body, "now", now_ms);
+    json_end_object(body);
+    visit_answer_json(visit, 200, SLICE("Cache-Control: public, max-age=1\r\n"));
+}
+
+void sales_get(struct visit *visit, const struct http_request *request) {
+    (void)request;
+    sale_cache_enter(visit, answer);
+}

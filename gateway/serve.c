@@ -1,0 +1,59 @@
+#include "gateway/serve.h"
+
+#include "common/alloc.h"
+#include "common/log.h"
+#include "common/service.h"
+#include "gateway/config.h"
+#include "gateway/gateway.h"
+
+#include <stdlib.h>
+
+struct process {
+    struct service *service;
+    struct gateway **gateways;
+    int64_t count, started, drained;
+};
+
+static void on_started(void *arg) {
+    struct process *process = arg;
+    if (++process->started == gateway_config.threads) service_set_ready(process->service);
+}
+
+static void on_drain(void *arg) {
+    const struct process *process = arg;
+    for (int64_t i = 0; i < process->count; i++) gateway_drain(process->gateways[i]);
+}
+
+static void on_drained(void *arg) {
+    struct process *process = arg;
+    if (++process->drained == process->count) service_stop(process->service);
+}
+
+static bool start_threads(struct process *process) {
+    struct gateway_owner owner = {service_loop(process->service), on_started, on_drained, process};
+    for (; process->count < gateway_config.threads; process->count++) {
+        process->gateways[process->count] = gateway_start(&owner);
+        if (process->gateways[process->count] == NULL) return false;
+    }
+    return true;
+}
+
+int gateway_serve(const char *operand) {
+    (void)operand;
+    struct process process = {0};
+    process.service = service_open(gateway_config.ops_listen, on_drain, &process);
+    if (process.service == NULL) return EXIT_FAILURE;
+
+    log_info("starting", "version", SECKILL_VERSION, "listen", gateway_config.listen);
+    process.gateways = alloc_zeroed((size_t)gateway_config.threads, sizeof *process.gateways);
+    bool has_started = start_threads(&process);
+    if (has_started) {
+        service_run(process.service);
+    } else {
+        on_drain(&process);
+    }
+    for (int64_t i = 0; i < process.count; i++) gateway_join(process.gateways[i]);
+    free(process.gateways);
+    service_close(process.service);
+    return has_started ? EXIT_SUCCESS : EXIT_FAILURE;
+}

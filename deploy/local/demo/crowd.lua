@@ -1,6 +1,9 @@
 -- wrk script: exactly one purchase for each token in the file given after "--".
 -- Progress goes to standard error. Standard output gets "tally ANSWERED ACCEPTED".
-local MEANINGS = { [202] = "accepted", [409] = "sold out", [429] = "told to slow down", [503] = "told to retry" }
+local here = debug.getinfo(1, "S").source:match("^@(.-)[^/]*$")
+local purchase = dofile(here .. "purchase.lua")
+
+local MEANINGS = { [202] = "accepted", [409] = "sold out", [429] = "rate limited", [503] = "told to retry" }
 local PROGRESS_EVERY = 20000
 
 local tokens, sent, answered, by_status = {}, 0, 0, {}
@@ -22,11 +25,7 @@ function request()
     return look_at_sale
   end
   sent = sent + 1
-  return wrk.format("POST", nil, {
-    ["Authorization"] = "Bearer " .. tokens[sent],
-    ["Content-Type"] = "application/json",
-    ["Idempotency-Key"] = "crowd",
-  }, '{"quantity":1}')
+  return purchase(tokens[sent])
 end
 
 local function print_progress()

@@ -28,8 +28,10 @@ shop_merchant() {
 shop_put_sale() {
     local definition
     definition=$(jq -n --argjson stock "$2" --argjson seconds "$3" \
-        '{currency: "CNY", payment_seconds: $seconds, items: [{sku: "shoe-42", price: 129900, stock: $stock}]}')
-    shop_merchant "/sales/$1" --request PUT --header 'Content-Type: application/json' --data "$definition" >/dev/null
+        '{currency: "CNY", payment_seconds: $seconds,
+          items: [{sku: "shoe-42", price: 129900, stock: $stock}]}')
+    shop_merchant "/sales/$1" --request PUT --header 'Content-Type: application/json' \
+        --data "$definition" >/dev/null
 }
 
 # shop_buy SALE BUYER

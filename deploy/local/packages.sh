@@ -1,17 +1,14 @@
 # shellcheck shell=bash
 # Which Debian packages the stack needs, and whether they are here.
 
-packages_require_stack() {
-    local packages=(
-        build-essential cmake ninja-build pkg-config
-        libevent-dev 'libllhttp-dev|node-llhttp' libhiredis-dev librdkafka-dev libcjson-dev libpq-dev libssl-dev
-        redis-server postgresql kcat curl jq wrk
-    )
-    # Java often comes from outside the distribution, and any from 17 on will do.
-    command -v java >/dev/null || packages+=(default-jre-headless)
-    [[ -n ${KAFKA_HOME-} ]] || command -v mvn >/dev/null || packages+=(maven)
-    packages_require "${packages[@]}"
-}
+STACK_PACKAGES=(
+    build-essential cmake ninja-build pkg-config
+    libevent-dev 'libllhttp-dev|node-llhttp' libhiredis-dev librdkafka-dev libcjson-dev libpq-dev libssl-dev
+    redis-server postgresql kcat curl jq wrk
+)
+# Java often comes from outside the distribution, and any from 17 on will do.
+command -v java >/dev/null || STACK_PACKAGES+=(default-jre-headless)
+[[ -n ${KAFKA_HOME-} ]] || command -v mvn >/dev/null || STACK_PACKAGES+=(maven)
 
 # packages_require PACKAGE...: "a|b" is met by either, and prefers a.
 packages_require() {

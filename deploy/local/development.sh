@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# What the tests and linters need beyond the stack.
+
+source "$ROOT/deploy/local/output.sh"
+source "$ROOT/deploy/local/packages.sh"
+source "$ROOT/deploy/local/build.sh"
+
+VENV=$ROOT/.build/venv
+
+development_install() {
+    packages_require "${STACK_PACKAGES[@]}" libcriterion-dev clang-format clang-tidy shellcheck python3-venv
+    development_make_venv
+}
+
+# The copy of the requirements is made last, so an interrupted install is started again.
+development_make_venv() {
+    local requirements=$ROOT/tests/requirements.txt
+    if cmp -s "$requirements" "$VENV/requirements.txt" && [[ -x $VENV/bin/python ]]; then return; fi
+    say "Installing Python packages into $VENV"
+    python3 -m venv --clear "$VENV"
+    "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$requirements"
+    cp "$requirements" "$VENV/"
+}
+
+development_build_release() {
+    build release all -DSECKILL_TESTS=ON
+}
+
+development_build_sanitize() {
+    build sanitize all -DSECKILL_TESTS=ON -DSECKILL_SANITIZE=address,undefined
+}

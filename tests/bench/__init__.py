@@ -1,0 +1,1 @@
+"""Measures Seckill in turn with its baselines, on the same requests and the same Redis."""

@@ -8,4 +8,5 @@ function(add_suite name folder)
     target_link_libraries(${name} PRIVATE PkgConfig::CRITERION ${ARGN})
 endfunction()
 
-add_suite(unit-tests unit common)
+add_suite(unit-tests unit gateway)
+add_suite(integration-tests integration limiter stock)

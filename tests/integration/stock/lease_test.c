@@ -1,0 +1,195 @@
+#include "stock/lease.h"
+
+#include "common/clock.h"
+#include "support/sales.h"
+
+#define HOUR_MS 3600000
+#define ASK_REDIS RESERVE_UNKNOWN
+
+static struct lease lease;
+
+static void set_up(void) {
+    test_sale_set_up();
+    memcpy(lease.sale_id, test_sale->id, sizeof lease.sale_id);
+}
+
+static void tear_down(void) {
+    lease_clear(&lease);
+    test_sale_tear_down();
+}
+
+TestSuite(lease, .init = set_up, .fini = tear_down, .timeout = TEST_TIMEOUT_SECONDS);
+
+static void renew(void) {
+    cr_assert(AWAIT(lease_renew, test_redis, &lease));
+}
+
+static enum reserve_outcome from_memory(int buyer, int item) {
+    struct order order = test_order(buyer, "k", item, 1);
+    enum reserve_outcome outcome;
+    return lease_refuses(&lease, &lease.sale->items[item], &order.id, &outcome) ? outcome : ASK_REDIS;
+}
+
+static void add_winners(int first, int count) {
+    static struct order orders[STOCK_MAX_BATCH];
+    for (int done = 0, size; done < count; done += size) {
+        size = count - done < STOCK_MAX_BATCH ? count - done : STOCK_MAX_BATCH;
+        for (int i = 0; i < size; i++)
+            orders[i] = test_order_as(test_order(first + done + i, "k", 0, 1), ORDER_PAID, 2);
+        cr_assert(AWAIT(stock_apply, test_redis, orders, (size_t)size));
+    }
+}
+
+static void expect_winners(int first, int count) {
+    for (int buyer = first; buyer < first + count; buyer++) {
+        cr_assert_eq(from_memory(buyer, 0), ASK_REDIS, "buyer %d would not get their order", buyer);
+    }
+}
+
+/* Whichever way the filter's false positives fall, nine in ten strangers are refused. */
+static void expect_strangers_hear(enum reserve_outcome expected, int item) {
+    int refused = 0;
+    for (int buyer = -200; buyer < 0; buyer++) refused += from_memory(buyer, item) == expected;
+    cr_expect_geq(refused, 180, "%d of 200 heard %d", refused, expected);
+}
+
+static void expect_no_sale_until_the_lease_ends(enum reserve_outcome meanwhile) {
+    for (enum reserve_outcome outcome; (outcome = test_buy(test_order(9, "k", 0, 1))) != RESERVE_ACCEPTED;) {
+        cr_assert_eq(outcome, meanwhile);
+        test_pause(test_loop);
+    }
+    cr_expect_gt(clock_monotonic_us(), lease.until_us, "a gateway could still be refusing this winner");
+}
+
+Test(lease, it_shows_the_sale_and_follows_its_definition) {
+    renew();
+    cr_expect_not(lease.exists);
+    test_sale_open(1, 5);
+    test_buy(test_order(1, "k", 0, 2));
+    renew();
+    cr_assert(lease.exists && lease.state == SALE_OPEN && sale_same_definition(lease.sale, test_sale));
+    cr_expect(lease.counts[0].available == 3 && lease.counts[0].unpaid == 2);
+    cr_expect(lease.until_us > lease.sent_us && lease.until_us < lease.sent_us + STOCK_LEASE_MS * 1000);
+    cr_expect_eq(from_memory(2, 0), ASK_REDIS);
+
+    const struct sale *known = lease.sale;
+    renew();
+    cr_expect_eq(lease.sale, known, "a definition is fetched only once");
+    test_sale_open(SALE_MAX_ITEMS, 7);
+    renew();
+    cr_assert(sale_same_definition(lease.sale, test_sale));
+    cr_expect(lease.counts[0].available == 5 && lease.counts[SALE_MAX_ITEMS - 1].available == 7);
+}
+
+Test(lease, a_sold_out_item_refuses_all_but_those_with_an_order) {
+    test_sale_open(2, 1);
+    struct order order = test_order(1, "k", 0, 1);
+    test_buy(order);
+    renew();
+    expect_winners(1, 1);
+    expect_strangers_hear(RESERVE_SOLD_OUT_FOR_NOW, 0);
+    expect_strangers_hear(ASK_REDIS, 1);
+
+    test_apply(test_order_as(order, ORDER_PAID, 2));
+    test_apply(test_order_as(test_order(2, "k", 0, 1), ORDER_REJECTED, 1));
+    renew();
+    expect_winners(1, 2);
+    expect_strangers_hear(RESERVE_SOLD_OUT, 0);
+}
+
+Test(lease, a_closed_sale_refuses_all_but_those_with_an_order) {
+    test_sale_open(1, 5);
+    test_buy(test_order(1, "k", 0, 1));
+    test_sale->starts_at_ms = clock_now_ms() + HOUR_MS;
+    for (enum reserve_outcome reason = RESERVE_NOT_STARTED; reason <= RESERVE_ENDED; reason++) {
+        if (reason == RESERVE_PAUSED) test_sale->paused = true;
+        if (reason == RESERVE_ENDED) test_sale->starts_at_ms = 0, test_sale->ends_at_ms = 1;
+        test_sale_define();
+        renew();
+        expect_winners(1, 1);
+        expect_strangers_hear(reason, 0);
+    }
+}
+
+Test(lease, a_returned_unit_waits_for_a_sold_out_lease_to_end) {
+    test_sale_open(1, 1);
+    struct order order = test_order(1, "k", 0, 1);
+    test_buy(order);
+    renew();
+    test_apply(test_order_as(order, ORDER_CANCELLED, 2));
+    expect_no_sale_until_the_lease_ends(RESERVE_SOLD_OUT_FOR_NOW);
+}
+
+Test(lease, a_restock_waits_for_a_sold_out_lease_to_end) {
+    test_sale_open(1, 0);
+    renew();
+    test_sale_open(1, 1);
+    test_sale_open(1, 2);
+    expect_no_sale_until_the_lease_ends(RESERVE_SOLD_OUT_FOR_NOW);
+}
+
+Test(lease, a_resumed_sale_waits_for_a_paused_lease_to_end) {
+    test_sale_draft(1, 1);
+    test_sale->paused = true;
+    test_sale_define();
+    renew();
+    test_sale_open(1, 1);
+    test_sale_open(1, 2);
+    expect_no_sale_until_the_lease_ends(RESERVE_PAUSED);
+}
+
+Test(lease, it_does_not_outlast_the_start_of_the_sale) {
+    test_sale_draft(1, 1);
+    test_sale->starts_at_ms = clock_now_ms() + STOCK_LEASE_MS / 2;
+    test_sale_define();
+    renew();
+    if (lease.state == SALE_SCHEDULED) expect_no_sale_until_the_lease_ends(RESERVE_NOT_STARTED);
+}
+
+Test(lease, a_sold_out_item_does_not_hold_up_another) {
+    test_sale_open(2, 1);
+    test_buy(test_order(1, "k", 0, 1));
+    renew();
+    cr_expect_eq(test_buy(test_order(2, "k", 1, 1)), RESERVE_ACCEPTED);
+}
+
+Test(lease, a_filter_that_is_behind_refuses_nobody) {
+    enum { CROWD = 66000 }; /* More than the filter has room for, and than one reply brings. */
+    test_sale_open(1, 0);
+    add_winners(0, 10);
+    renew();
+    add_winners(10, CROWD - 10);
+    for (int i = 0; i < 2; i++) {
+        renew();
+        cr_assert_not(lease.has_all_winners);
+        expect_strangers_hear(ASK_REDIS, 0);
+    }
+    renew();
+    expect_winners(0, CROWD);
+    expect_strangers_hear(RESERVE_SOLD_OUT, 0);
+}
+
+Test(lease, it_starts_afresh_when_redis_has_lost_the_sale_and_got_it_again) {
+    test_sale_open(1, 0);
+    add_winners(0, 10);
+    renew();
+    test_redis_wipe(test_sale->id);
+    renew();
+    cr_expect_not(lease.exists);
+
+    while (clock_now_ms() <= lease.epoch) test_pause(test_loop);
+    cr_assert(AWAIT(stock_define, test_redis, test_sale));
+    add_winners(10, 20);
+    renew();
+    expect_winners(10, 20);
+    expect_strangers_hear(RESERVE_SOLD_OUT, 0);
+}
+
+Test(lease, a_failed_renewal_extends_nothing) {
+    test_sale_open(1, 0);
+    renew();
+    int64_t until_us = lease.until_us;
+    test_redis_cut_off();
+    cr_expect_not(AWAIT(lease_renew, test_redis, &lease));
+    cr_expect_eq(lease.until_us, until_us);
+}

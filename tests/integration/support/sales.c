@@ -1,0 +1,117 @@
+#include "support/sales.h"
+
+#include "common/clock.h"
+#include "common/crypto.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct sale *test_sale;
+struct unsent_entry test_unsent;
+
+void test_sale_set_up(void) {
+    test_redis_set_up();
+    test_sale_draft(1, 0);
+}
+
+void test_sale_tear_down(void) {
+    if (test_sale != NULL) test_redis_wipe(test_sale->id);
+    sale_free(test_sale);
+    test_redis_tear_down();
+}
+
+void test_sale_draft(size_t item_count, int64_t stock) {
+    struct buffer text = {0};
+    buffer_add(&text, SLICE("{\"currency\":\"CNY\",\"per_buyer_limit\":null,\"limits\":[],\"items\":["));
+    for (size_t i = 0; i < item_count; i++) {
+        buffer_printf(&text, "%s{\"sku\":\"%zu\",\"price\":100,\"stock\":%" PRId64 "}", i > 0 ? "," : "", i,
+                      stock);
+    }
+    buffer_add(&text, SLICE("]}"));
+    struct error error;
+    struct sale *sale = sale_parse(buffer_slice(&text), &error);
+    cr_assert_not_null(sale, "%s", error.text);
+    buffer_free(&text);
+
+    if (test_sale == NULL) {
+        test_random_name(sale->id);
+        crypto_random(&sale->salt, sizeof sale->salt);
+    } else {
+        memcpy(sale->id, test_sale->id, sizeof sale->id);
+        sale->salt = test_sale->salt;
+        sale->version = test_sale->version;
+    }
+    sale_free(test_sale);
+    test_sale = sale;
+}
+
+void test_sale_define(void) {
+    test_sale->version++;
+    cr_assert(AWAIT(stock_define, test_redis, test_sale));
+}
+
+void test_sale_open(size_t item_count, int64_t stock) {
+    test_sale_draft(item_count, stock);
+    test_sale_define();
+}
+
+struct order test_order(int buyer, const char *key, int item, int64_t quantity) {
+    struct order order = {.quantity = quantity, .amount = 100 * quantity, .currency = "CNY"};
+    memcpy(order.sale, test_sale->id, sizeof order.sale);
+    snprintf(order.buyer, sizeof order.buyer, "buyer-%d", buyer);
+    snprintf(order.sku, sizeof order.sku, "%d", item);
+    order_id_begin(&order.id, &test_sale->salt, order.buyer);
+    order_id_finish(&order.id, &test_sale->salt, order.buyer, slice_of(key));
+    order_set_queued(&order, clock_now_ms());
+    return order;
+}
+
+struct order test_order_as(struct order order, enum order_status status, int64_t version) {
+    order.status = status;
+    order.version = version;
+    order.holds_units = status == ORDER_PENDING_PAYMENT || status == ORDER_PAID;
+    return order;
+}
+
+static void on_reserved(const struct unsent_entry *entry, void *arg) {
+    test_unsent = entry != NULL ? *entry : (struct unsent_entry){0};
+    test_on_done(true, arg);
+}
+
+void test_reserve(struct order *orders, size_t count, enum reserve_outcome *outcomes) {
+    struct reservation reservations[STOCK_MAX_BATCH], *each[STOCK_MAX_BATCH] = {0};
+    for (size_t i = 0; i < count; i++) {
+        reservations[i] = (struct reservation){&orders[i], RESERVE_OUTCOME_COUNT};
+        each[i] = &reservations[i];
+    }
+    stock_reserve(test_redis, each, count, on_reserved, NULL);
+    test_await_done();
+    for (size_t i = 0; i < count; i++) outcomes[i] = reservations[i].outcome;
+}
+
+enum reserve_outcome test_buy(struct order order) {
+    enum reserve_outcome outcome;
+    test_reserve(&order, 1, &outcome);
+    order_clear(&order);
+    return outcome;
+}
+
+void test_apply(struct order order) {
+    cr_assert(AWAIT(stock_apply, test_redis, &order, 1));
+}
+
+struct stock_count test_count(int item) {
+    struct stock_counts counts = {.sale = test_sale};
+    cr_assert(AWAIT(stock_count_items, test_redis, &counts));
+    return counts.items[item];
+}
+
+/* An order's document shows every field. */
+void test_assert_same_order(const struct order *actual, const struct order *expected) {
+    struct buffer a = {0}, b = {0};
+    order_write_document(actual, &a);
+    order_write_document(expected, &b);
+    cr_assert_str_eq(buffer_string(&a), buffer_string(&b));
+    buffer_free(&a);
+    buffer_free(&b);
+}

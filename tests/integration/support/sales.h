@@ -1,0 +1,38 @@
+/* A sale of the test's own in Redis, and blocking calls on it. */
+#pragma once
+
+#include "stock/apply.h"
+#include "stock/lookup.h"
+#include "stock/reserve.h"
+#include "support/servers.h"
+
+#define TEST_SALE_SUITE(name)                                                                                \
+    TestSuite(name, .init = test_sale_set_up, .fini = test_sale_tear_down, .timeout = TEST_TIMEOUT_SECONDS)
+
+extern struct sale *test_sale;
+extern struct unsent_entry test_unsent; /* Of the latest test_reserve. Its id is empty if there was none. */
+
+void test_sale_set_up(void); /* Includes test_redis_set_up. */
+void test_sale_tear_down(void);
+
+/* Gives test_sale these items, called "0", "1" and so on, and no limits. Redis is not told. */
+void test_sale_draft(size_t item_count, int64_t stock);
+
+/* Gives Redis test_sale as it stands, as the next version. */
+void test_sale_define(void);
+
+/* Both of the above. */
+void test_sale_open(size_t item_count, int64_t stock);
+
+/* A queued order of buyer number `buyer`. The key may be empty. */
+struct order test_order(int buyer, const char *key, int item, int64_t quantity);
+
+/* The order as the ledger might have it at this version. */
+struct order test_order_as(struct order order, enum order_status status, int64_t version);
+
+void test_reserve(struct order *orders, size_t count, enum reserve_outcome *outcomes);
+enum reserve_outcome test_buy(struct order order);
+void test_apply(struct order order);
+struct stock_count test_count(int item);
+
+void test_assert_same_order(const struct order *actual, const struct order *expected);

@@ -1,0 +1,117 @@
+#include "gateway/auth.h"
+
+#include "common/crypto.h"
+
+#include <criterion/criterion.h>
+
+#define SECRET "the current secret"
+#define PREVIOUS_SECRET "the previous secret"
+#define HEADER "{\"alg\":\"HS256\"}"
+#define CLAIMS "{\"sub\":\"u-17\",\"exp\":2000}"
+#define NOW_MS 1000000
+
+/* Of CLAIMS, by Python's hmac and base64. */
+#define KNOWN_TOKEN                                                                                          \
+    "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJzdWIiOiJ1LTE3IiwiZXhwIjoyMDAwfQ."                               \
+    "3vgPdYmbdiSoqZ9XFzy9eN8v3TomloLWCd7aLhLVdwg"
+
+static struct auth *auth;
+static struct buffer token;
+static char buyer[BUYER_SIZE];
+static struct error error;
+
+static void set_up(void) {
+    auth = auth_new(SECRET, PREVIOUS_SECRET);
+}
+
+static void tear_down(void) {
+    auth_free(auth);
+    buffer_free(&token);
+}
+
+TestSuite(auth, .init = set_up, .fini = tear_down);
+
+static struct slice sign(const char *secret, const char *header, const char *claims) {
+    token.len = 0;
+    crypto_base64url_encode(&token, slice_of(header));
+    buffer_add_char(&token, '.');
+    crypto_base64url_encode(&token, slice_of(claims));
+    uint8_t digest[SHA256_BYTES];
+    struct crypto_hmac *key = crypto_hmac_new(slice_of(secret));
+    crypto_hmac_sign(key, buffer_slice(&token), digest);
+    crypto_hmac_free(key);
+    buffer_add_char(&token, '.');
+    crypto_base64url_encode(&token, slice_bytes(digest, sizeof digest));
+    return buffer_slice(&token);
+}
+
+static bool verify(struct slice text, int64_t now_ms) {
+    return auth_verify(auth, text, now_ms, buyer, &error);
+}
+
+static void expect_refusal(struct slice text, const char *reason) {
+    cr_assert_not(verify(text, NOW_MS), "expected: %s", reason);
+    cr_expect_not_null(strstr(error.text, reason), "%s", error.text);
+}
+
+Test(auth, it_agrees_with_another_implementation) {
+    cr_assert(verify(SLICE(KNOWN_TOKEN), NOW_MS), "%s", error.text);
+    cr_expect_str_eq(buyer, "u-17");
+    buffer_add(&token, SLICE("Bearer "));
+    auth_issue(auth, SLICE("u-17"), 2000000, &token);
+    cr_expect_str_eq(buffer_string(&token), "Bearer " KNOWN_TOKEN);
+}
+
+Test(auth, a_buyer_comes_through_intact) {
+    auth_issue(auth, SLICE("张\"三\\ 🛒"), 2000000, &token);
+    cr_assert(verify(buffer_slice(&token), NOW_MS), "%s", error.text);
+    cr_expect_str_eq(buyer, "张\"三\\ 🛒");
+}
+
+Test(auth, the_previous_secret_works_until_it_is_withdrawn) {
+    cr_expect(verify(sign(PREVIOUS_SECRET, HEADER, CLAIMS), NOW_MS));
+    auth_free(auth);
+    auth = auth_new(SECRET, NULL);
+    expect_refusal(sign(PREVIOUS_SECRET, HEADER, CLAIMS), "signature");
+    expect_refusal(sign("", HEADER, CLAIMS), "signature");
+}
+
+Test(auth, a_token_holds_from_nbf_until_just_before_exp) {
+    struct slice text = sign(SECRET, HEADER, "{\"sub\":\"a\",\"nbf\":10,\"exp\":20.5,\"role\":[1]}");
+    cr_expect_not(verify(text, 9999));
+    cr_expect(verify(text, 10000));
+    cr_expect(verify(text, 20499));
+    cr_expect_not(verify(text, 20500));
+    cr_expect_not_null(strstr(error.text, "expired"), "%s", error.text);
+}
+
+Test(auth, a_token_that_is_altered_or_cut_anywhere_is_refused) {
+    char text[] = KNOWN_TOKEN;
+    for (size_t at = 0; at < sizeof text - 1; at++) {
+        cr_assert_not(verify(slice_bytes(text, at), NOW_MS), "cut at %zu", at);
+        text[at] ^= 1;
+        cr_assert_not(verify(slice_of(text), NOW_MS), "altered at %zu", at);
+        text[at] ^= 1;
+    }
+    expect_refusal(SLICE(KNOWN_TOKEN "="), "signature");
+    expect_refusal(SLICE("a.b"), "not a JWT");
+}
+
+Test(auth, a_good_header_does_not_vouch_for_the_next_one) {
+    expect_refusal(sign(SECRET, "", CLAIMS), "JSON");
+    cr_assert(verify(sign(SECRET, HEADER, CLAIMS), NOW_MS));
+    expect_refusal(sign(SECRET, "{\"alg\":\"RS256\"}", CLAIMS), "`alg`");
+    expect_refusal(sign(SECRET, "{\"alg\":\"RS256\"}", CLAIMS), "`alg`");
+    expect_refusal(sign(SECRET, "{\"alg\":\"none\"}", CLAIMS), "`alg`");
+    expect_refusal(sign(SECRET, "{\"alg\":\"HS256\",\"crit\":[\"b64\"]}", CLAIMS), "`crit`");
+    cr_expect(verify(sign(SECRET, HEADER, CLAIMS), NOW_MS));
+}
+
+Test(auth, a_bad_claim_is_named) {
+    expect_refusal(sign(SECRET, HEADER, "{\"exp\":2000}"), "`sub` is required");
+    expect_refusal(sign(SECRET, HEADER, "{\"sub\":17,\"exp\":2000}"), "`sub` must be a string");
+    expect_refusal(sign(SECRET, HEADER, "{\"sub\":\"a\"}"), "`exp` is required");
+    expect_refusal(sign(SECRET, HEADER, "{\"sub\":\"a\",\"exp\":\"2000\"}"), "`exp` must be a number");
+    expect_refusal(sign(SECRET, HEADER, "{\"sub\":\"a\",\"sub\":\"b\",\"exp\":2000}"), "sub");
+    expect_refusal(sign(SECRET, HEADER, "[]"), "object");
+}

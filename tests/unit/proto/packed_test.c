@@ -1,0 +1,102 @@
+#include "proto/packed.h"
+
+#include "common/alloc.h"
+#include "samples.h"
+
+/* Format 1. Redis and the outbox hold such bytes across upgrades, so every release must read them. */
+#define CREATED_AT "\x2e\x9b\x94\xe0\xb8\x01"
+#define PURCHASE                                                                                             \
+    "\x02\0\0\0"                                                                                             \
+    "\x04shoe"                                                                                               \
+    "\xd8\xf6\x03\0\0\0\0"                                                                                   \
+    "CNY"                                                                                                    \
+    "\x04u-17"
+
+// clang-format off
+static const char queued[] = CREATED_AT "\0\0\0\0" "\x01" PURCHASE;
+static const char paid_twice[] = CREATED_AT "\x03\0\0\0" "\x02" PURCHASE
+    "\x03" "\x00" "\xe6\xa6\x94\xe0\xb8\x01" "\xb7\x5a\xa2\xe0\xb8\x01" "\x02"
+    "\x04pi_1" "\x00" "\xd9\xf6\x03\0\0\0\0" "\xfe\xa2\x94\xe0\xb8\x01"
+    "\x04pi_2" "\x01" "\0\0\0\0\0\0\0"       "\xe6\xa6\x94\xe0\xb8\x01";
+// clang-format on
+
+static void assert_unpacks_to(struct slice bytes, const struct order *expected) {
+    struct order order;
+    memset(&order, 1, sizeof order);
+    order.id = expected->id;
+    memcpy(order.sale, expected->sale, sizeof order.sale);
+    struct unpacker in = {.rest = bytes};
+    order_unpack(&in, &order);
+    cr_assert(!in.failed && in.rest.len == 0);
+    assert_same_order(&order, expected);
+    order_clear(&order);
+}
+
+static void assert_stored_as(struct order order, struct slice bytes) {
+    struct buffer out = {0};
+    order_pack(&order, &out);
+    cr_assert(slice_equals(buffer_slice(&out), bytes));
+    assert_unpacks_to(bytes, &order);
+    buffer_free(&out);
+    order_clear(&order);
+}
+
+static bool is_readable(struct slice bytes) {
+    struct order order;
+    struct unpacker in = {.rest = bytes};
+    order_unpack(&in, &order);
+    order_clear(&order);
+    return !in.failed;
+}
+
+Test(packed, format_1_is_fixed) {
+    assert_stored_as(sample_order(), slice_bytes(queued, sizeof queued - 1));
+    assert_stored_as(sample_order_paid_twice(), slice_bytes(paid_twice, sizeof paid_twice - 1));
+}
+
+Test(packed, the_numbers_of_the_enums_are_fixed) {
+    cr_expect(ORDER_QUEUED == 0 && ORDER_PENDING_PAYMENT == 1 && ORDER_REJECTED == 2 && ORDER_PAID == 3 &&
+              ORDER_EXPIRED == 4 && ORDER_CANCELLED == 5 && ORDER_REFUNDED == 6);
+    cr_expect(REASON_NONE == 0 && REASON_SOLD_OUT == 1 && REASON_LIMIT_REACHED == 2);
+    cr_expect(HOLDING_NOTHING == 0 && HOLDING_UNPAID == 1 && HOLDING_PAID == 2);
+    cr_expect(PAYMENT_ACCEPTED == 0 && PAYMENT_REFUND_DUE == 1 && PAYMENT_REFUNDED == 2);
+}
+
+Test(packed, any_order_reads_back) {
+    srand48(1);
+    struct buffer out = {0};
+    for (int i = 0; i < 200; i++) {
+        struct order order = random_queued_order();
+        if (i % 4 != 0) {
+            order.version = random_between(1, UINT32_MAX);
+            order.status = (enum order_status)random_between(ORDER_PENDING_PAYMENT, ORDER_REFUNDED);
+            order.reason = (enum order_reason)(lrand48() % REASON_COUNT);
+            order.holds_units = lrand48() % 2 == 0;
+            order.updated_at_ms = random_between(0, TIME_MAX);
+            order.pay_by_ms = random_between(TIME_NONE, TIME_MAX);
+            random_add_payments(&order);
+        }
+        out.len = 0;
+        order_pack(&order, &out);
+        assert_unpacks_to(buffer_slice(&out), &order);
+        order_clear(&order);
+    }
+    buffer_free(&out);
+}
+
+Test(packed, a_record_that_is_cut_short_is_refused) {
+    for (size_t len = 0; len < sizeof paid_twice - 1; len++) {
+        cr_assert_not(is_readable(slice_bytes(paid_twice, len)), "%zu bytes", len);
+    }
+}
+
+Test(packed, a_choice_or_a_length_out_of_range_is_refused) {
+    enum { HOLDING = 10, SKU_LEN = 15, STATUS = sizeof queued - 1, REASON, PAYMENT_COUNT = REASON + 13 };
+    const size_t places[] = {HOLDING, SKU_LEN, STATUS, REASON, PAYMENT_COUNT, PAYMENT_COUNT + 6};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        char damaged[4096] = {0}; /* Long enough that running out of bytes is not the reason. */
+        memcpy(damaged, paid_twice, sizeof paid_twice);
+        damaged[places[i]] = ORDER_MAX_PAYMENTS + 1;
+        cr_expect_not(is_readable(slice_bytes(damaged, sizeof damaged)), "byte %zu", places[i]);
+    }
+}

@@ -1,0 +1,78 @@
+#include "proto/request.h"
+
+#include "common/alloc.h"
+#include "samples.h"
+
+/* Format 1. Kafka holds such messages across upgrades, so every release must read them. */
+static const char message[] = "{'v':1,'type':'purchase','id':'" SAMPLE_ID "','sale':'winter','buyer':'u-17',"
+                              "'sku':'shoe','quantity':2,'amount':259800,'currency':'CNY',"
+                              "'created_at':'2030-01-02T03:04:05.678Z'}";
+
+static struct request request;
+static struct error error;
+
+static bool parse_with(const char *old, const char *replacement) {
+    const char *at = strstr(message, old);
+    cr_assert_not_null(at);
+    char text[512];
+    snprintf(text, sizeof text, "%.*s%s%s", (int)(at - message), message, replacement, at + strlen(old));
+    return request_parse(json(text), &request, &error);
+}
+
+Test(request, format_1_is_fixed) {
+    struct order order = sample_order();
+    struct buffer scratch = {0};
+    struct request_message written = request_write(REQUEST_PURCHASE, &order, &scratch);
+    cr_expect(slice_equals(written.key, SLICE("winter/u-17")));
+    cr_expect(slice_equals(written.value, json(message)), "%.*s", SLICE_ARGS(written.value));
+    buffer_free(&scratch);
+
+    cr_assert(request_parse(json(message), &request, &error), "%s", error.text);
+    cr_expect_eq(request.type, REQUEST_PURCHASE);
+    assert_same_order(&request.order, &order);
+    cr_assert(parse_with("purchase", "cancel"));
+    cr_expect_eq(request.type, REQUEST_CANCEL);
+}
+
+Test(request, any_request_reads_back) {
+    srand48(1);
+    struct buffer scratch = {0};
+    for (int i = 0; i < 500; i++) {
+        struct order order = random_queued_order();
+        enum request_type type = i % 2 == 0 ? REQUEST_PURCHASE : REQUEST_CANCEL;
+        cr_assert(request_parse(request_write(type, &order, &scratch).value, &request, &error), "%s",
+                  error.text);
+        cr_assert_eq(request.type, type);
+        assert_same_order(&request.order, &order);
+    }
+    buffer_free(&scratch);
+}
+
+Test(request, a_member_from_a_later_release_is_ignored) {
+    cr_assert(parse_with("'v':1", "'v':1,'trace':{'id':7}"), "%s", error.text);
+}
+
+Test(request, what_cannot_be_read_is_named) {
+    const struct {
+        const char *old, *replacement, *reason;
+    } cases[] = {
+        {"'v':1", "'v':2", "`v` is a format that this release cannot read"},
+        {"'v':1,", "", "`v` is required"},
+        {"purchase", "refund", "`type`"},
+        {SAMPLE_ID, "7", "`id`"},
+        {"winter", "{winter}", "`sale`"},
+        {"u-17", "u\\n17", "`buyer`"},
+        {"shoe", "", "`sku`"},
+        {":2,", ":0,", "`quantity`"},
+        {":2,", ":1000000001,", "`quantity`"},
+        {"259800", "-1", "`amount`"},
+        {"CNY", "cny", "`currency`"},
+        {".678Z", "", "`created_at`"},
+        {message, "[]", "object"},
+        {message, "garbage", "JSON"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        cr_assert_not(parse_with(cases[i].old, cases[i].replacement), "%s", cases[i].reason);
+        cr_expect_not_null(strstr(error.text, cases[i].reason), "%s", error.text);
+    }
+}

@@ -1,0 +1,101 @@
+/* One order and one sale whose stored forms the tests pin, and random orders from lrand48. */
+#pragma once
+
+#include "common/clock.h"
+#include "proto/transition.h"
+
+#include <criterion/criterion.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define SAMPLE_TIME_MS INT64_C(1893553445678) /* 2030-01-02T03:04:05.678Z */
+#define SAMPLE_ID "000g4bjlb5tgbbfcerpuli0avnj7f9a4"
+#define SAMPLE_SALT ((struct salt){{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}})
+
+/* JSON is written with ' for ", so that it can be read. The result lasts until the next call. */
+static inline struct slice json(const char *text) {
+    static char quoted[2048];
+    cr_assert(slice_copy(slice_of(text), quoted, sizeof quoted));
+    for (char *at = quoted; (at = strchr(at, '\'')) != NULL;) *at = '"';
+    return slice_of(quoted);
+}
+
+/* Frees the buffer. */
+static inline void expect_json(struct buffer *actual, const char *expected) {
+    const char *text = buffer_string(actual);
+    cr_expect(slice_equals(slice_of(text), json(expected)), "%s", text);
+    buffer_free(actual);
+}
+
+static inline struct order sample_order(void) {
+    struct order order = {
+        .sale = "winter", .buyer = "u-17", .sku = "shoe", .quantity = 2, .amount = 259800, .currency = "CNY"};
+    cr_assert(order_id_parse(SLICE(SAMPLE_ID), &order.id));
+    order_set_queued(&order, SAMPLE_TIME_MS);
+    return order;
+}
+
+/* Version 3: paid, and then paid again with no amount given. Clear it afterwards. */
+static inline struct order sample_order_paid_twice(void) {
+    struct order order = sample_order();
+    order_admit(&order, REASON_NONE, 900, SAMPLE_TIME_MS + 1000);
+    order_pay(&order, "pi_1", order.amount, false, SAMPLE_TIME_MS + 2000);
+    order_pay(&order, "pi_2", AMOUNT_NONE, false, SAMPLE_TIME_MS + 3000);
+    return order;
+}
+
+static inline struct sale *sample_sale(const char *definition) {
+    struct error error;
+    struct sale *sale = sale_parse(json(definition), &error);
+    cr_assert_not_null(sale, "%s", error.text);
+    slice_copy(SLICE("winter"), sale->id, sizeof sale->id);
+    sale->version = 7;
+    sale->updated_at_ms = SAMPLE_TIME_MS;
+    sale->salt = SAMPLE_SALT;
+    return sale;
+}
+
+/* Half of the time it is one of the two ends. */
+static inline int64_t random_between(int64_t min, int64_t max) {
+    if (lrand48() % 2 == 0) return lrand48() % 2 == 0 ? min : max;
+    int64_t high = lrand48();
+    return min + (high << 31 | lrand48()) % (max - min + 1);
+}
+
+static inline void random_text(char *text, size_t size, const char *alphabet) {
+    int64_t len = random_between(1, (int64_t)size - 1);
+    for (int64_t i = 0; i < len; i++) text[i] = alphabet[(size_t)lrand48() % strlen(alphabet)];
+    text[len] = '\0';
+}
+
+static inline struct order random_queued_order(void) {
+    struct order order = {.currency = "USD"};
+    for (size_t i = 0; i < ORDER_ID_BYTES; i++) order.id.bytes[i] = (uint8_t)lrand48();
+    random_text(order.sale, sizeof order.sale, "azAZ09");
+    random_text(order.sku, sizeof order.sku, "azAZ09");
+    random_text(order.buyer, sizeof order.buyer, "a \"\\/<=");
+    order.quantity = random_between(1, ORDER_MAX_QUANTITY);
+    order.amount = random_between(0, JSON_MAX_INTEGER);
+    order_set_queued(&order, random_between(0, TIME_MAX));
+    return order;
+}
+
+static inline void random_add_payments(struct order *order) {
+    for (int64_t left = random_between(0, ORDER_MAX_PAYMENTS); left > 0; left--) {
+        struct payment *payment = order_add_payment(order);
+        random_text(payment->id, sizeof payment->id, "p_1\"\\");
+        payment->status = (enum payment_status)(lrand48() % PAYMENT_STATUS_COUNT);
+        payment->amount = random_between(AMOUNT_NONE, JSON_MAX_INTEGER);
+        payment->at_ms = random_between(0, TIME_MAX);
+    }
+}
+
+/* An order's document shows every field. */
+static inline void assert_same_order(const struct order *actual, const struct order *expected) {
+    struct buffer a = {0}, b = {0};
+    order_write_document(actual, &a);
+    order_write_document(expected, &b);
+    cr_assert_str_eq(buffer_string(&a), buffer_string(&b));
+    buffer_free(&a);
+    buffer_free(&b);
+}

@@ -1,0 +1,133 @@
+#include "proto/transition.h"
+
+#include "common/alloc.h"
+#include "samples.h"
+
+#define PAY_BY_MS (SAMPLE_TIME_MS + 900000)
+
+enum action { ADMIT, REJECT, EXPIRE, CANCEL, PAY, PAY_OR_REVIVE, REFUND, RESTOCK, ACTION_COUNT };
+
+/* The order's life, as the API documents it. */
+static const struct row {
+    enum order_status from;
+    enum action action;
+    enum order_status to;
+    enum holding holding;
+} table[] = {
+    {ORDER_QUEUED, ADMIT, ORDER_PENDING_PAYMENT, HOLDING_UNPAID},
+    {ORDER_QUEUED, REJECT, ORDER_REJECTED, HOLDING_NOTHING},
+    {ORDER_PENDING_PAYMENT, PAY, ORDER_PAID, HOLDING_PAID},
+    {ORDER_PENDING_PAYMENT, PAY_OR_REVIVE, ORDER_PAID, HOLDING_PAID},
+    {ORDER_PENDING_PAYMENT, EXPIRE, ORDER_EXPIRED, HOLDING_NOTHING},
+    {ORDER_PENDING_PAYMENT, CANCEL, ORDER_CANCELLED, HOLDING_NOTHING},
+    {ORDER_EXPIRED, PAY_OR_REVIVE, ORDER_PAID, HOLDING_PAID},
+    {ORDER_PAID, REFUND, ORDER_REFUNDED, HOLDING_PAID},
+    {ORDER_PAID, RESTOCK, ORDER_REFUNDED, HOLDING_NOTHING},
+};
+
+static enum event_type act(struct order *order, enum action action, const char *payment_id) {
+    switch (action) {
+    case ADMIT: return order_admit(order, REASON_NONE, 900, SAMPLE_TIME_MS);
+    case REJECT: return order_admit(order, REASON_SOLD_OUT, 900, SAMPLE_TIME_MS);
+    case EXPIRE: return order_expire(order, PAY_BY_MS);
+    case CANCEL: return order_cancel(order, PAY_BY_MS);
+    case PAY:
+    case PAY_OR_REVIVE: return order_pay(order, payment_id, order->amount, action != PAY, PAY_BY_MS);
+    default:
+        if (order->payment_count == 0) return EVENT_NONE;
+        return order_refund(order, &order->payments[0], action == RESTOCK, PAY_BY_MS);
+    }
+}
+
+/* By the first row that leads there. */
+static struct order order_that_is(enum order_status status) {
+    if (status == ORDER_QUEUED) return sample_order();
+    const struct row *row = table;
+    while (row->to != status) row++;
+    struct order order = order_that_is(row->from);
+    act(&order, row->action, "first");
+    return order;
+}
+
+static bool is_in_table(enum order_status from, enum action action) {
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        if (table[i].from == from && table[i].action == action) return true;
+    }
+    return false;
+}
+
+Test(transition, each_row_moves_the_order_and_raises_its_version) {
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        struct order order = order_that_is(table[i].from);
+        int64_t version = order.version;
+        cr_expect_eq(act(&order, table[i].action, "pi_1"), EVENT_ORDER_STATUS, "row %zu", i);
+        cr_expect_eq(order.status, table[i].to, "row %zu", i);
+        cr_expect_eq(order_holding(&order), table[i].holding, "row %zu", i);
+        cr_expect_eq(order.version, version + 1, "row %zu", i);
+        if (order.status == ORDER_PAID) cr_expect_eq(order.payments[0].status, PAYMENT_ACCEPTED);
+        if (order.status == ORDER_REFUNDED) cr_expect_eq(order.payments[0].status, PAYMENT_REFUNDED);
+        order_clear(&order);
+    }
+}
+
+Test(transition, nothing_else_changes_an_order_but_to_record_a_payment) {
+    for (enum order_status from = 0; from < ORDER_STATUS_COUNT; from++) {
+        for (enum action action = 0; action < ACTION_COUNT; action++) {
+            bool pays = action == PAY || action == PAY_OR_REVIVE;
+            if (is_in_table(from, action) || (pays && from == ORDER_QUEUED)) continue;
+            struct order order = order_that_is(from), expected = order_that_is(from);
+            if (pays) {
+                *order_add_payment(&expected) =
+                    (struct payment){"pi_2", PAYMENT_REFUND_DUE, 259800, PAY_BY_MS};
+                expected.version++;
+                expected.updated_at_ms = PAY_BY_MS;
+            }
+            cr_assert_eq(act(&order, action, "pi_2"), pays ? EVENT_PAYMENT_REFUND_DUE : EVENT_NONE,
+                         "%s, action %d", order_status_names[from], action);
+            assert_same_order(&order, &expected);
+            order_clear(&order);
+            order_clear(&expected);
+        }
+    }
+}
+
+Test(transition, the_time_to_pay_starts_when_the_ledger_writes_the_order) {
+    struct order order = sample_order();
+    order_admit(&order, REASON_NONE, 60, SAMPLE_TIME_MS + 5000);
+    cr_expect_eq(order.created_at_ms, SAMPLE_TIME_MS);
+    cr_expect_eq(order_expire(&order, SAMPLE_TIME_MS + 64999), EVENT_NONE);
+    cr_expect_eq(order_expire(&order, SAMPLE_TIME_MS + 65000), EVENT_ORDER_STATUS);
+}
+
+Test(transition, a_clock_that_is_behind_does_not_turn_an_order_back) {
+    struct order order = sample_order();
+    order_admit(&order, REASON_NONE, 60, SAMPLE_TIME_MS - 2000);
+    cr_expect_eq(order.updated_at_ms, SAMPLE_TIME_MS);
+}
+
+Test(transition, the_wrong_amount_is_owed_back_and_the_order_can_still_be_paid) {
+    struct order order = order_that_is(ORDER_PENDING_PAYMENT);
+    cr_expect_eq(order_pay(&order, "short", order.amount - 1, true, PAY_BY_MS), EVENT_PAYMENT_REFUND_DUE);
+    cr_expect_eq(order_pay(&order, "nothing", 0, true, PAY_BY_MS), EVENT_PAYMENT_REFUND_DUE);
+    cr_expect_eq(order.status, ORDER_PENDING_PAYMENT);
+    cr_expect_eq(order_pay(&order, "unstated", AMOUNT_NONE, false, PAY_BY_MS), EVENT_ORDER_STATUS);
+    cr_expect_eq(order.status, ORDER_PAID);
+    order_clear(&order);
+}
+
+Test(transition, a_late_payment_keeps_its_verdict_when_it_is_repeated) {
+    struct order order = order_that_is(ORDER_EXPIRED);
+    cr_expect_eq(act(&order, PAY, "pi_1"), EVENT_PAYMENT_REFUND_DUE);
+    cr_expect_eq(act(&order, PAY_OR_REVIVE, "pi_1"), EVENT_NONE);
+    cr_expect(order.status == ORDER_EXPIRED && order.version == 3 && order.payment_count == 1);
+    order_clear(&order);
+}
+
+Test(transition, refunding_a_second_payment_leaves_the_order_paid) {
+    struct order order = sample_order_paid_twice();
+    cr_expect_eq(order_refund(&order, &order.payments[1], true, PAY_BY_MS), EVENT_PAYMENT_REFUNDED);
+    cr_expect_eq(order_refund(&order, &order.payments[1], true, PAY_BY_MS), EVENT_NONE);
+    cr_expect_eq(order.payments[1].status, PAYMENT_REFUNDED);
+    cr_expect(order.status == ORDER_PAID && order.holds_units && order.version == 4);
+    order_clear(&order);
+}

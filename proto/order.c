@@ -23,6 +23,13 @@ void order_set_queued(struct order *order, int64_t created_at_ms) {
     order->payment_count = 0;
 }
 
+void order_copy(struct order *to, const struct order *from) {
+    *to = *from;
+    to->payments = NULL;
+    to->payment_count = 0;
+    for (size_t i = 0; i < from->payment_count; i++) *order_add_payment(to) = from->payments[i];
+}
+
 void order_clear(struct order *order) {
     free(order->payments);
     order->payments = NULL;

@@ -60,6 +60,9 @@ struct order {
 /* Puts the order in its first state. What was bought, and by whom, is left as it is. */
 void order_set_queued(struct order *order, int64_t created_at_ms);
 
+/* `to` gets payments of its own. */
+void order_copy(struct order *to, const struct order *from);
+
 /* Frees the payments. */
 void order_clear(struct order *order);
 

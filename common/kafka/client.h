@@ -5,6 +5,8 @@
 
 #include <librdkafka/rdkafka.h>
 
+#define KAFKA_MAX_MESSAGE_BYTES "8388608" /* Holds the event of the largest sale. */
+
 extern const struct setting kafka_settings[]; /* Fills in kafka_configured_brokers. */
 extern const char *kafka_configured_brokers;
 

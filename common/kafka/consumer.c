@@ -22,6 +22,7 @@ struct kafka_consumer *kafka_consumer_new(const char *brokers, const char *group
         {"heartbeat.interval.ms", "500"},
         {"fetch.wait.max.ms", "100"},
         {"fetch.error.backoff.ms", "100"},
+        {"topic.metadata.refresh.interval.ms", "5000"}, /* Finds a new topic or partition. */
         {0},
     };
     struct kafka_consumer *consumer = alloc_zeroed(1, sizeof *consumer);

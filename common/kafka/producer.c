@@ -43,6 +43,7 @@ static const struct kafka_property properties[] = {
     {"linger.ms", "1"},
     {"retry.backoff.ms", "50"},
     {"message.timeout.ms", "5000"},
+    {"message.max.bytes", KAFKA_MAX_MESSAGE_BYTES},
     {"queue.buffering.max.messages", "200000"}, /* Twice KAFKA_ROOM_MESSAGES. */
     {"enable.sparse.connections", "false"},     /* Connect before the first buyer comes. */
     {0},

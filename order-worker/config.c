@@ -1,0 +1,21 @@
+#include "order-worker/config.h"
+
+#include "common/http/server.h"
+
+struct worker_config worker_config;
+
+#define AT(field) &worker_config.field
+
+const struct setting worker_settings[] = {
+    {"LISTEN", SETTING_TEXT, AT(listen), .fallback = "127.0.0.1:8081", .check = http_check_address,
+     .help = "Address of the merchant API."},
+    {"OPS_LISTEN", SETTING_TEXT, AT(ops_listen), .fallback = "127.0.0.1:9081", .check = http_check_address,
+     .help = "Address of /healthz, /readyz and /metrics."},
+    {"ADMIN_TOKEN", SETTING_TEXT, AT(admin_token), .min = 16, .secret = true,
+     .help = "Bearer token of the merchant API."},
+    {"ADMIN_TOKEN_PREVIOUS", SETTING_TEXT, AT(admin_token_previous), .min = 16, .secret = true,
+     .optional = true, .help = "A second token that is accepted, while the first is rotated."},
+    {"MERCHANT_THREADS", SETTING_INTEGER, AT(merchant_threads), .fallback = "4", .min = 1, .max = 64,
+     .help = "Merchant requests served at once, each on a connection to PostgreSQL of its own."},
+    {0},
+};

@@ -1,0 +1,13 @@
+/* The worker's own settings. */
+#pragma once
+
+#include "common/settings.h"
+
+struct worker_config {
+    const char *listen, *ops_listen;
+    const char *admin_token, *admin_token_previous;
+    int64_t merchant_threads;
+};
+
+extern struct worker_config worker_config;
+extern const struct setting worker_settings[];

@@ -1,0 +1,107 @@
+/* Kafka ─► ledger ─► dead letters ─► offsets. A batch stays in hand until all of that has happened. */
+#include "common/clock.h"
+#include "common/kafka/consumer.h"
+#include "common/log.h"
+#include "common/metrics.h"
+#include "order-worker/jobs/job.h"
+#include "order-worker/ledger/intake.h"
+
+#define GROUP "seckill-workers"
+
+enum { BATCH_SIZE = 1000, FETCH_WAIT_MS = 200, LETTER_KEY_BYTES = 4096, LETTER_VALUE_BYTES = 512 * 1024 };
+
+METRIC(batch_sizes, "seckill_ledger_batch_size", "Requests written in one transaction.", METRIC_SIZES,
+       .label = NULL)
+METRIC(lag, "seckill_consumer_lag", "Requests in this worker's partitions that are not in the ledger yet.",
+       METRIC_GAUGE, .label = NULL)
+METRIC(dead_letters, "seckill_dead_letters_total", "Messages moved to " DEAD_LETTERS_TOPIC ".",
+       METRIC_COUNTER, .label = NULL)
+
+struct consume {
+    struct kafka_consumer *consumer;
+    struct kafka_producer *dead_letters;
+
+    rd_kafka_message_t *const *messages;
+    size_t count;
+    struct intake intakes[BATCH_SIZE];     /* Of the messages that could be read. */
+    const struct intake *read[BATCH_SIZE]; /* For each message: its intake, */
+    struct error read_errors[BATCH_SIZE];  /* or why it has none. */
+};
+
+static void open_job(struct links *links, void *state) {
+    struct consume *consume = state;
+    consume->consumer = kafka_consumer_new(kafka_configured_brokers, GROUP, REQUESTS_TOPIC, BATCH_SIZE);
+    consume->dead_letters = kafka_producer_new(links->loop, kafka_configured_brokers, DEAD_LETTERS_TOPIC);
+}
+
+static void close_job(void *state) {
+    struct consume *consume = state;
+    kafka_consumer_free(consume->consumer);
+    kafka_producer_free(consume->dead_letters);
+}
+
+static bool write_orders(struct links *links, struct consume *consume) {
+    size_t count = 0;
+    for (size_t i = 0; i < consume->count; i++) {
+        const rd_kafka_message_t *message = consume->messages[i];
+        struct slice value =
+            message->payload != NULL ? slice_bytes(message->payload, message->len) : SLICE("");
+        bool is_read = request_parse(value, &consume->intakes[count].request, &consume->read_errors[i]);
+        consume->read[i] = is_read ? &consume->intakes[count++] : NULL;
+    }
+    if (count == 0) return true;
+    if (!ledger_take_requests(links->ledger, consume->intakes, count)) return links_blame_ledger(links);
+    metric_observe(&batch_sizes, 0, (int64_t)count);
+    return true;
+}
+
+static struct slice at_most(const void *bytes, size_t len, size_t max_len) {
+    return slice_bytes(bytes, len < max_len ? len : max_len);
+}
+
+/* A letter must fit its topic, or it would block the partition. `source` says where the whole of it is. */
+static void add_dead_letter(struct kafka_batch *batch, const rd_kafka_message_t *message,
+                            const char *reason) {
+    struct buffer source = {0};
+    buffer_printf(&source, REQUESTS_TOPIC "/%d/", message->partition);
+    buffer_add_integer(&source, message->offset);
+    rd_kafka_headers_t *headers = rd_kafka_headers_new(2);
+    rd_kafka_header_add(headers, "reason", -1, reason, -1);
+    rd_kafka_header_add(headers, "source", -1, source.data, (ssize_t)source.len);
+    buffer_free(&source);
+    kafka_batch_add(batch, at_most(message->key, message->key_len, LETTER_KEY_BYTES),
+                    at_most(message->payload, message->len, LETTER_VALUE_BYTES), headers);
+}
+
+static bool send_dead_letters(struct links *links, struct consume *consume) {
+    struct kafka_batch *batch = NULL;
+    const char *last_reason = NULL;
+    int64_t count = 0;
+    for (size_t i = 0; i < consume->count; i++) {
+        const char *reason =
+            consume->read[i] != NULL ? consume->read[i]->defect : consume->read_errors[i].text;
+        if (reason == NULL) continue;
+        if (count++ == 0) batch = kafka_batch_begin(consume->dead_letters);
+        add_dead_letter(batch, consume->messages[i], reason);
+        last_reason = reason;
+    }
+    if (count == 0) return true;
+    if (!links_await_kafka(links, batch)) return false;
+    metric_add(&dead_letters, 0, count);
+    log_warn("requests were dead-lettered", "topic", DEAD_LETTERS_TOPIC, "last_reason", last_reason);
+    return true;
+}
+
+static enum step step(struct links *links, void *state) {
+    struct consume *consume = state;
+    consume->count = kafka_consumer_fetch(consume->consumer, FETCH_WAIT_MS, &consume->messages);
+    bool is_done = write_orders(links, consume) && send_dead_letters(links, consume);
+    if (is_done) kafka_consumer_finish(consume->consumer);
+    metric_set(&lag, 0, kafka_consumer_lag(consume->consumer));
+    if (!is_done) return STEP_FAILED;
+    return consume->count == BATCH_SIZE ? STEP_BUSY : STEP_IDLE;
+}
+
+/* The short rest after a small batch lets a larger one gather: a transaction costs as much as 50 orders. */
+const struct job consume_job = {sizeof(struct consume), .needs_topics = true,  open_job, step, close_job,
+                                .idle_ms = 10,          .wait = clock_sleep_ms};

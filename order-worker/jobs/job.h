@@ -1,0 +1,22 @@
+/* A job is a step that a thread of its own repeats. Jobs pass work to each other only through the ledger. */
+#pragma once
+
+#include "order-worker/links.h"
+
+enum step {
+    STEP_BUSY,   /* There is more to do. */
+    STEP_IDLE,   /* That was all for now. */
+    STEP_FAILED, /* The links' error says why. Nothing is lost: the next step does it again. */
+};
+
+struct job {
+    size_t state_size; /* The state starts zeroed. */
+    bool needs_topics;
+    void (*open)(struct links *links, void *state); /* Or NULL. */
+    enum step (*step)(struct links *links, void *state);
+    void (*close)(void *state); /* Or NULL. */
+    int64_t idle_ms;
+    void (*wait)(int64_t timeout_ms); /* How it spends that time. */
+};
+
+extern const struct job consume_job, expire_job, relay_to_redis_job, relay_to_events_job, republish_job;

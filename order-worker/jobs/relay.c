@@ -1,0 +1,113 @@
+/* Outbox ─► Redis, and outbox ─► seckill_events. Both deliver at least once. */
+#include "order-worker/jobs/job.h"
+#include "order-worker/ledger/outbox.h"
+#include "stock/apply.h"
+
+#define POLL_MS 200
+
+struct relay {
+    struct delivery delivery;
+    struct kafka_producer *events;
+    struct order gathered[STOCK_MAX_BATCH]; /* Of one sale. */
+    size_t gathered_count;
+};
+
+static bool check_journal(struct links *links, const struct unpacker *in) {
+    return !in->failed || error_set(&links->error, "the outbox has a row that cannot be read");
+}
+
+static void apply_gathered(struct links *links, struct relay *relay) {
+    if (relay->gathered_count == 0) return;
+    stock_apply(links_redis(links), relay->gathered, relay->gathered_count, links_on_done, links);
+    while (relay->gathered_count > 0) order_clear(&relay->gathered[--relay->gathered_count]);
+}
+
+static bool deliver_to_redis(struct links *links, struct relay *relay) {
+    struct unpacker in = {.rest = buffer_slice(&relay->delivery.changes)};
+    bool is_delivered = true;
+    while (is_delivered && in.rest.len > 0 && !in.failed) {
+        struct change change;
+        journal_read(&in, &change);
+        /* One call at a time, so that buyers' calls get their turn in between. */
+        if (relay->gathered_count == STOCK_MAX_BATCH ||
+            strcmp(relay->gathered->sale, change.order.sale) != 0) {
+            apply_gathered(links, relay);
+            is_delivered = links_await(links);
+        }
+        if (change.sale != NULL) {
+            stock_define(links_redis(links), change.sale, links_on_done, links);
+        } else if (!in.failed) {
+            order_copy(&relay->gathered[relay->gathered_count++], &change.order);
+        }
+        change_clear(&change);
+    }
+    apply_gathered(links, relay);
+    return links_await(links) && is_delivered && check_journal(links, &in);
+}
+
+static void add_event(struct kafka_batch *batch, const struct change *change, struct buffer *json) {
+    char order_id[ORDER_ID_SIZE];
+    json->len = 0;
+    if (change->sale != NULL) {
+        event_write_sale(change->sale, json);
+    } else {
+        order_id_format(&change->order.id, order_id);
+        event_write_order(change->event, &change->order, json);
+    }
+    kafka_batch_add(batch, slice_of(change->sale != NULL ? change->sale->id : order_id), buffer_slice(json),
+                    NULL);
+}
+
+static bool deliver_to_events(struct links *links, struct relay *relay) {
+    struct unpacker in = {.rest = buffer_slice(&relay->delivery.changes)};
+    struct buffer json = {0};
+    struct kafka_batch *batch = kafka_batch_begin(relay->events);
+    while (in.rest.len > 0 && !in.failed) {
+        struct change change;
+        journal_read(&in, &change);
+        if (!in.failed && change.event != EVENT_NONE) add_event(batch, &change, &json);
+        change_clear(&change);
+    }
+    buffer_free(&json);
+    return links_await_kafka(links, batch) && check_journal(links, &in);
+}
+
+static enum step step(struct links *links, void *state) {
+    struct relay *relay = state;
+    struct delivery *delivery = &relay->delivery;
+    if (!outbox_lease(links->ledger, delivery)) {
+        links_blame_ledger(links);
+        return STEP_FAILED;
+    }
+    if (delivery->row_count == 0) return STEP_IDLE;
+
+    bool is_delivered =
+        delivery->sink == SINK_REDIS ? deliver_to_redis(links, relay) : deliver_to_events(links, relay);
+    if (!outbox_finish(links->ledger, delivery, is_delivered)) is_delivered = links_blame_ledger(links);
+    if (!is_delivered) return STEP_FAILED;
+    return delivery->row_count == OUTBOX_MAX_ROWS ? STEP_BUSY : STEP_IDLE;
+}
+
+static void open_to_redis(struct links *links, void *state) {
+    (void)links;
+    ((struct relay *)state)->delivery.sink = SINK_REDIS;
+}
+
+static void open_to_events(struct links *links, void *state) {
+    struct relay *relay = state;
+    relay->delivery.sink = SINK_EVENTS;
+    relay->events = kafka_producer_new(links->loop, kafka_configured_brokers, EVENTS_TOPIC);
+}
+
+static void close_job(void *state) {
+    struct relay *relay = state;
+    if (relay->events != NULL) kafka_producer_free(relay->events);
+    buffer_free(&relay->delivery.changes);
+}
+
+const struct job relay_to_redis_job = {
+    sizeof(struct relay), .needs_topics = false, open_to_redis, step, close_job,
+    .idle_ms = POLL_MS,   .wait = outbox_wait};
+const struct job relay_to_events_job = {
+    sizeof(struct relay), .needs_topics = true, open_to_events, step, close_job,
+    .idle_ms = POLL_MS,   .wait = outbox_wait};

@@ -1,0 +1,100 @@
+/* Publishes the purchases that Redis reserved and no gateway got to Kafka in time. A round visits the sales
+ * a page to a step, and takes the oldest overdue batch of each. Rounds follow each other until none is left.
+ */
+#include "common/clock.h"
+#include "common/metrics.h"
+#include "order-worker/jobs/job.h"
+#include "order-worker/ledger/sales.h"
+#include "proto/request.h"
+#include "stock/unsent.h"
+
+/* A sale that ended long ago can have such purchases only if the workers were away as long. */
+enum { PAGE_SALES = 256, ROUNDS_BETWEEN_FULL_ONES = 30 };
+
+METRIC(republished, "seckill_republished_total", "Purchases published in a gateway's place.", METRIC_COUNTER,
+       .label = NULL)
+
+struct republish {
+    struct kafka_producer *requests;
+    struct sale_ids page;
+    struct unsent_batch found[PAGE_SALES];
+    unsigned quiet_rounds;
+    bool round_has_found;
+};
+
+static void open_job(struct links *links, void *state) {
+    struct republish *republish = state;
+    republish->requests = kafka_producer_new(links->loop, kafka_configured_brokers, REQUESTS_TOPIC);
+    republish->page.limit = PAGE_SALES;
+}
+
+static void close_job(void *state) {
+    kafka_producer_free(((struct republish *)state)->requests);
+}
+
+static bool find_overdue(struct links *links, struct republish *republish) {
+    for (size_t i = 0; i < republish->page.count; i++) {
+        struct unsent_batch *batch = &republish->found[i];
+        memcpy(batch->entry.sale, republish->page.ids[i], NAME_SIZE);
+        stock_find_unsent(links_redis(links), batch, PURCHASE_DEADLINE_MS, links_on_done, links);
+    }
+    return links_await(links);
+}
+
+static bool publish(struct links *links, struct republish *republish) {
+    struct buffer scratch = {0};
+    struct kafka_batch *batch = kafka_batch_begin(republish->requests);
+    int64_t count = 0;
+    for (const struct unsent_batch *at = republish->found; at < republish->found + republish->page.count;
+         at++) {
+        for (size_t i = 0; i < at->count; i++, count++) {
+            struct request_message message = request_write(REQUEST_PURCHASE, &at->orders[i], &scratch);
+            kafka_batch_add(batch, message.key, message.value, NULL);
+        }
+    }
+    buffer_free(&scratch);
+    if (!links_await_kafka(links, batch)) return false;
+    metric_add(&republished, 0, count);
+    return true;
+}
+
+static bool mark_sent(struct links *links, struct republish *republish) {
+    for (const struct unsent_batch *at = republish->found; at < republish->found + republish->page.count;
+         at++) {
+        if (at->entry.id[0] == '\0') continue;
+        stock_mark_sent(links_redis(links), &at->entry, links_on_done, links);
+        republish->round_has_found = true;
+    }
+    return links_await(links);
+}
+
+static enum step turn_page(struct republish *republish) {
+    struct sale_ids *page = &republish->page;
+    if (page->count == PAGE_SALES) {
+        memcpy(page->after, page->ids[PAGE_SALES - 1], NAME_SIZE);
+        return STEP_BUSY;
+    }
+    page->after[0] = '\0';
+    if (republish->round_has_found) {
+        republish->round_has_found = false;
+        return STEP_BUSY;
+    }
+    page->are_live_only = ++republish->quiet_rounds % ROUNDS_BETWEEN_FULL_ONES != 0;
+    return STEP_IDLE;
+}
+
+static enum step step(struct links *links, void *state) {
+    struct republish *republish = state;
+    if (!ledger_list_sales(links->ledger, &republish->page)) {
+        links_blame_ledger(links);
+        return STEP_FAILED;
+    }
+    bool is_done = find_overdue(links, republish) && publish(links, republish) && mark_sent(links, republish);
+    for (size_t i = 0; i < republish->page.count; i++) {
+        orders_free(republish->found[i].orders, republish->found[i].count);
+    }
+    return is_done ? turn_page(republish) : STEP_FAILED;
+}
+
+const struct job republish_job = {sizeof(struct republish), .needs_topics = true,  open_job, step, close_job,
+                                  .idle_ms = 500,           .wait = clock_sleep_ms};

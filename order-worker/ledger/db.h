@@ -1,0 +1,66 @@
+/* One blocking connection to PostgreSQL, on which no wait is unbounded.
+ *
+ * A failure is sticky: the rest of the transaction does nothing and reads no rows, and db_end reports it. So
+ * the code between db_begin and db_end is a straight line. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+#include <libpq-fe.h>
+
+#define DB_MAX_PARAMS 16
+
+enum db_status {
+    DB_OK,
+    DB_OVERFLOW, /* More units than the stock or a limit allows. */
+    DB_CONFLICT, /* Another transaction got there first: running this one again will do. */
+    DB_FAILED,
+    DB_UNKNOWN, /* The commit got no answer. */
+};
+
+struct db_param {
+    Oid type;
+    bool is_null;
+    struct buffer bytes;
+};
+
+/* Starts zeroed, with the first two set. */
+struct db {
+    const char *url;
+    int64_t timeout_ms;
+
+    PGconn *connection; /* Or NULL. */
+    enum db_status status;
+    struct error error;
+    int64_t now_ms; /* When the transaction began, on PostgreSQL's clock. */
+
+    /* The statement in hand: see query.h. */
+    const char *sql;
+    struct db_param params[DB_MAX_PARAMS];
+    int param_count, first_array, next_param;
+    uint32_t array_len;
+    PGresult *result;
+    int row, column;
+};
+
+/* A `check` for the setting. The error never repeats the text, which may hold a password. */
+bool db_check_url(const char *url, struct error *error);
+
+bool db_connect(struct db *db);
+void db_disconnect(struct db *db);
+void db_free(struct db *db);
+
+void db_begin(struct db *db);
+
+/* Commits, or rolls back after a failure. */
+enum db_status db_end(struct db *db);
+
+/* Runs statements that take no parameters. Returns the number that the last one selects, or else 0. */
+int64_t db_script(struct db *db, const char *sql);
+
+/* Runs the statement in hand, with parameters and results in binary. */
+void db_execute(struct db *db);
+
+/* Fails the transaction, unless it has failed already. */
+void db_fail(struct db *db, enum db_status status, const char *reason);

@@ -1,0 +1,67 @@
+#include "order-worker/ledger/draft.h"
+
+#include "common/alloc.h"
+#include "ledger_sql.h"
+#include "order-worker/ledger/order_rows.h"
+#include "order-worker/ledger/outbox.h"
+#include "order-worker/ledger/room.h"
+#include "order-worker/ledger/sales.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+void draft_load(struct draft *draft, struct db *db, size_t extra) {
+    assert(draft->entries == NULL);
+    draft->entries = alloc_zeroed(query_run(db) + extra, sizeof *draft->entries);
+    while (query_fetch(db)) {
+        struct entry *entry = &draft->entries[draft->count++];
+        order_row_get(db, &entry->order);
+        entry->stored_version = entry->order.version;
+        entry->stored_holding = order_holding(&entry->order);
+    }
+}
+
+const struct sale *draft_sale(struct draft *draft, struct db *db, const char *sale_id) {
+    for (size_t i = 0; i < draft->sale_count; i++) {
+        if (strcmp(draft->sales[i]->id, sale_id) == 0) return draft->sales[i];
+    }
+    struct sale *sale = sales_read(db, sale_id, false);
+    if (sale == NULL) return NULL;
+    draft->sales = alloc_resize(draft->sales, draft->sale_count + 1, sizeof *draft->sales);
+    return draft->sales[draft->sale_count++] = sale;
+}
+
+void draft_note(struct draft *draft, const struct order *order, enum event_type event) {
+    if (event != EVENT_NONE) journal_add_order(&draft->journal, event, order);
+}
+
+static void write_orders(const struct draft *draft, struct db *db, bool are_new) {
+    query_begin(db, are_new ? orders_insert_sql : orders_update_sql);
+    for (size_t i = 0; i < draft->count; i++) {
+        const struct entry *entry = &draft->entries[i];
+        if (entry->order.version == entry->stored_version || (entry->stored_version == 0) != are_new)
+            continue;
+        query_add_row(db);
+        query_put_id(db, &entry->order.id);
+        if (are_new) order_row_put_purchase(db, &entry->order);
+        order_row_put_state(db, &entry->order);
+    }
+    query_run(db);
+}
+
+void draft_write(const struct draft *draft, struct db *db) {
+    if (draft->journal.bytes.len == 0) return;
+    write_orders(draft, db, false);
+    write_orders(draft, db, true);
+    outbox_add(db, &draft->journal);
+    room_settle(db, draft->entries, draft->count);
+}
+
+void draft_clear(struct draft *draft) {
+    for (size_t i = 0; i < draft->count; i++) order_clear(&draft->entries[i].order);
+    for (size_t i = 0; i < draft->sale_count; i++) sale_free(draft->sales[i]);
+    free(draft->entries);
+    free(draft->sales);
+    buffer_free(&draft->journal.bytes);
+    *draft = (struct draft){0};
+}

@@ -1,0 +1,39 @@
+/* What a transaction has in hand: the orders that it has locked or is creating, their sales, and the journal
+ * of what it did to them. Code changes orders in memory; draft_write works out the rest. */
+#pragma once
+
+#include "order-worker/ledger/db.h"
+#include "order-worker/ledger/journal.h"
+
+struct entry {
+    struct order order;
+    const struct sale *sale;     /* Needed only if the order may take units. */
+    int64_t stored_version;      /* 0 if the ledger does not have the order yet. */
+    enum holding stored_holding; /* HOLDING_NOTHING then. */
+};
+
+/* Starts zeroed. */
+struct draft {
+    struct entry *entries;
+    size_t count;
+    struct sale **sales;
+    size_t sale_count;
+    struct journal journal;
+};
+
+/* Runs the statement in hand, which locks orders, and makes them the entries. Leaves room for `extra` more.
+ */
+void draft_load(struct draft *draft, struct db *db, size_t extra);
+
+/* The sale, which is read once and kept with the draft. NULL if there is none. */
+const struct sale *draft_sale(struct draft *draft, struct db *db, const char *sale_id);
+
+/* Call with the result of every transition. */
+void draft_note(struct draft *draft, const struct order *order, enum event_type event);
+
+/* Writes orders, the outbox, buyers and then items, so that the hottest row is locked for the shortest time.
+ */
+void draft_write(const struct draft *draft, struct db *db);
+
+/* Leaves it empty and usable. */
+void draft_clear(struct draft *draft);

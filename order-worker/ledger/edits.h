@@ -1,0 +1,28 @@
+/* The shop creates, replaces, pauses or resumes a sale. An edit that changes nothing keeps the version. */
+#pragma once
+
+#include "order-worker/ledger/sales.h"
+#include "proto/problem.h"
+
+#include <inttypes.h>
+
+#define STALE_VERSION "`If-Match` does not name the sale's version, which is %" PRId64
+
+enum edit_type { EDIT_DEFINE, EDIT_PAUSE, EDIT_RESUME };
+
+struct edit {
+    enum edit_type type;
+    const char *sale_id;
+    int64_t expected_version; /* Or 0 for any. */
+
+    /* For EDIT_DEFINE, put the definition here. It comes back as the sale after the edit. */
+    struct sale_report report;
+    bool has_created, is_refused;
+    struct problem problem;
+};
+
+bool ledger_edit_sale(struct ledger *ledger, struct edit *edit);
+
+/* Whether `next` may replace `sale`, given that its item `sku` has been ordered. */
+bool edit_respects_orders(const struct sale *sale, const struct sale *next, const char *sku,
+                          struct problem *problem);

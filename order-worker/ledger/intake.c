@@ -1,0 +1,114 @@
+#include "order-worker/ledger/intake.h"
+
+#include "common/alloc.h"
+#include "ledger_sql.h"
+#include "order-worker/ledger/query.h"
+#include "order-worker/ledger/room.h"
+#include "proto/transition.h"
+
+#include <stdlib.h>
+
+struct batch {
+    struct intake *intakes;
+    size_t count;
+    struct intake **by_id;  /* Those of one order stay in their order. */
+    struct entry **entries; /* For each intake, or NULL if it has a defect. */
+};
+
+static const char *find_defect(struct ledger *ledger, const struct order *order) {
+    const struct sale *sale = draft_sale(&ledger->draft, &ledger->db, order->sale);
+    if (sale == NULL) return "the ledger has no such sale";
+    if (!order_id_belongs_to(&order->id, &sale->salt, order->buyer))
+        return "`id` is not of this sale and buyer";
+    return NULL;
+}
+
+static void lock_known_orders(struct ledger *ledger, const struct batch *batch) {
+    query_begin(&ledger->db, orders_lock_sql);
+    for (size_t i = 0; i < batch->count; i++) {
+        query_add_row(&ledger->db);
+        query_put_id(&ledger->db, &batch->by_id[i]->request.order.id);
+    }
+    draft_load(&ledger->draft, &ledger->db, batch->count);
+}
+
+/* A merge of two sorted lists: the requests, and the orders that the ledger has. The rest get new entries,
+ * which are so inserted in order too. */
+static void match_entries(struct ledger *ledger, struct batch *batch) {
+    struct draft *draft = &ledger->draft;
+    struct entry *known = draft->entries, *known_end = known + draft->count, *entry = NULL;
+    for (size_t i = 0; i < batch->count; i++) {
+        struct intake *intake = batch->by_id[i];
+        const struct order *order = &intake->request.order;
+        intake->defect = find_defect(ledger, order);
+        batch->entries[intake - batch->intakes] = NULL;
+        if (intake->defect != NULL) continue;
+
+        while (known < known_end && order_id_compare(&known->order.id, &order->id) < 0) known++;
+        if (known < known_end && order_id_compare(&known->order.id, &order->id) == 0) {
+            entry = known;
+        } else if (entry == NULL || order_id_compare(&entry->order.id, &order->id) != 0) {
+            entry = &draft->entries[draft->count++];
+            entry->order = *order;
+        }
+        entry->sale = draft_sale(draft, &ledger->db, order->sale);
+        batch->entries[intake - batch->intakes] = entry;
+    }
+}
+
+/* Without a `room`, everything is taken to fit. A cancel means "create if absent, then cancel". */
+static void take_request(struct ledger *ledger, struct room *room, enum request_type type,
+                         struct entry *entry) {
+    struct order *order = &entry->order;
+    int64_t now_ms = ledger->db.now_ms;
+    if (order->status == ORDER_QUEUED) {
+        enum order_reason reason = room != NULL ? room_take(room, entry) : REASON_NONE;
+        draft_note(&ledger->draft, order, order_admit(order, reason, entry->sale->payment_seconds, now_ms));
+    }
+    if (type == REQUEST_CANCEL) {
+        enum event_type event = order_cancel(order, now_ms);
+        draft_note(&ledger->draft, order, event);
+        if (event != EVENT_NONE && room != NULL) room_give_back(room, entry);
+    }
+}
+
+static void remind_redis_of_repeats(struct draft *draft) {
+    for (const struct entry *entry = draft->entries; entry < draft->entries + draft->count; entry++) {
+        if (entry->order.version != entry->stored_version) continue;
+        journal_add_order(&draft->journal, EVENT_NONE, &entry->order);
+    }
+}
+
+static void take_requests(struct ledger *ledger, void *arg) {
+    struct batch *batch = arg;
+    lock_known_orders(ledger, batch);
+    match_entries(ledger, batch);
+    if (ledger->db.status != DB_OK) return;
+
+    struct room room = {0};
+    if (ledger->has_overflowed) room = room_lock(&ledger->db, ledger->draft.entries, ledger->draft.count);
+    for (size_t i = 0; i < batch->count; i++) {
+        if (batch->entries[i] == NULL) continue;
+        take_request(ledger, ledger->has_overflowed ? &room : NULL, batch->intakes[i].request.type,
+                     batch->entries[i]);
+    }
+    room_free(&room);
+    remind_redis_of_repeats(&ledger->draft);
+}
+
+static int compare_intakes(const void *a, const void *b) {
+    const struct intake *left = *(struct intake *const *)a, *right = *(struct intake *const *)b;
+    int sign = order_id_compare(&left->request.order.id, &right->request.order.id);
+    return sign != 0 ? sign : (left > right) - (left < right);
+}
+
+bool ledger_take_requests(struct ledger *ledger, struct intake *intakes, size_t count) {
+    struct batch batch = {intakes, count, alloc_zeroed(count, sizeof *batch.by_id),
+                          alloc_zeroed(count, sizeof *batch.entries)};
+    for (size_t i = 0; i < count; i++) batch.by_id[i] = &intakes[i];
+    qsort(batch.by_id, count, sizeof *batch.by_id, compare_intakes);
+    bool is_written = ledger_transact(ledger, take_requests, &batch);
+    free(batch.by_id);
+    free(batch.entries);
+    return is_written;
+}

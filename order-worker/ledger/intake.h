@@ -1,0 +1,13 @@
+/* Requests from Kafka become orders, a batch to a transaction. */
+#pragma once
+
+#include "order-worker/ledger/ledger.h"
+#include "proto/request.h"
+
+struct intake {
+    struct request request;
+    const char *defect; /* Comes back NULL, or says why the request is not one that a gateway could send. */
+};
+
+/* From 1 request up, taken in order. A repeat changes nothing, and sends Redis the order as it is now. */
+bool ledger_take_requests(struct ledger *ledger, struct intake *intakes, size_t count);

@@ -1,0 +1,31 @@
+/* The changes of one transaction, as an outbox row holds them. Each is an event type (1 byte), and then
+ *
+ *     for a sale:    its stored form (4+n)
+ *     for an order:  its sale (1+n), its id (20), and proto/packed.h
+ *
+ * An order with EVENT_NONE has not changed, but Redis may have lost it. */
+#pragma once
+
+#include "common/pack.h"
+#include "proto/event.h"
+
+#define JOURNAL_FORMAT 1
+
+struct journal {
+    struct buffer bytes;
+    bool has_events;
+    int64_t arrivals[ORDER_STATUS_COUNT]; /* How many orders came into each status. */
+};
+
+void journal_add_order(struct journal *journal, enum event_type event, const struct order *order);
+void journal_add_sale(struct journal *journal, const struct sale *sale);
+
+struct change {
+    enum event_type event;
+    struct sale *sale; /* For EVENT_SALE_UPDATED. Otherwise NULL, and the order is set. */
+    struct order order;
+};
+
+/* Reads the next change. Clear it afterwards, even if `in` has failed. */
+void journal_read(struct unpacker *in, struct change *change);
+void change_clear(struct change *change);

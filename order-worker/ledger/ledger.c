@@ -1,0 +1,84 @@
+#include "order-worker/ledger/ledger.h"
+
+#include "common/alloc.h"
+#include "common/metrics.h"
+#include "order-worker/ledger/outbox.h"
+#include "order-worker/ledger/schema.h"
+
+#include <stdlib.h>
+
+#define MAX_RUNS 5
+
+struct ledger_options ledger_configured;
+
+const struct setting ledger_settings[] = {
+    {"POSTGRES_URL", SETTING_TEXT, &ledger_configured.url, .secret = true, .check = db_check_url,
+     .help = "Where the ledger is: postgresql://user:password@host:port/database, with any libpq options."},
+    {"POSTGRES_TIMEOUT_MS", SETTING_INTEGER, &ledger_configured.timeout_ms, .fallback = "10000", .min = 100,
+     .max = 3600000, .help = "How long a statement may take."},
+    {0},
+};
+
+METRIC(order_changes, "seckill_order_changes_total", "Orders that came into each status.", METRIC_COUNTER,
+       .label = "status", .values = order_status_names)
+METRIC(reruns, "seckill_ledger_reruns_total", "Transactions run again after a conflict or an overflow.",
+       METRIC_COUNTER, .label = NULL)
+
+struct ledger *ledger_new(const struct ledger_options *options) {
+    struct ledger *ledger = alloc_zeroed(1, sizeof *ledger);
+    ledger->db.url = options->url;
+    ledger->db.timeout_ms = options->timeout_ms;
+    return ledger;
+}
+
+void ledger_free(struct ledger *ledger) {
+    db_free(&ledger->db);
+    free(ledger);
+}
+
+bool ledger_connect(struct ledger *ledger) {
+    if (db_connect(&ledger->db) && schema_migrate(&ledger->db)) return true;
+    db_disconnect(&ledger->db);
+    ledger->db.status = DB_FAILED;
+    return false;
+}
+
+/* A connection that was lost while idle shows only now, and is nobody's failure. */
+static bool begin(struct ledger *ledger) {
+    db_begin(&ledger->db);
+    if (ledger->db.connection == NULL && ledger_connect(ledger)) db_begin(&ledger->db);
+    return ledger->db.status == DB_OK;
+}
+
+static void report_commit(const struct journal *journal) {
+    if (journal->bytes.len == 0) return;
+    for (size_t i = 0; i < ORDER_STATUS_COUNT; i++) metric_add(&order_changes, i, journal->arrivals[i]);
+    outbox_hurry();
+}
+
+static enum db_status run(struct ledger *ledger, ledger_work *work, void *arg) {
+    if (begin(ledger)) work(ledger, arg);
+    draft_write(&ledger->draft, &ledger->db);
+    enum db_status status = db_end(&ledger->db);
+    if (status == DB_OK) report_commit(&ledger->draft.journal);
+    draft_clear(&ledger->draft);
+    return status;
+}
+
+bool ledger_transact(struct ledger *ledger, ledger_work *work, void *arg) {
+    ledger->has_overflowed = false;
+    for (int runs = 1;; runs++) {
+        enum db_status status = run(ledger, work, arg);
+        if ((status != DB_OVERFLOW && status != DB_CONFLICT) || runs == MAX_RUNS) return status == DB_OK;
+        if (status == DB_OVERFLOW) ledger->has_overflowed = true;
+        metric_add(&reruns, 0, 1);
+    }
+}
+
+const char *ledger_error(const struct ledger *ledger) {
+    return ledger->db.error.text;
+}
+
+bool ledger_is_in_doubt(const struct ledger *ledger) {
+    return ledger->db.status == DB_UNKNOWN;
+}

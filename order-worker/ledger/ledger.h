@@ -1,0 +1,38 @@
+/* The ledger: PostgreSQL, which has the last word on every order. One of these belongs to one thread.
+ *
+ * Each function that takes a ledger is one whole transaction, so none is ever open during a call to Redis or
+ * Kafka. If it returns false, ledger_error says why. Writers lock orders, then buyers, then items. */
+#pragma once
+
+#include "common/settings.h"
+#include "order-worker/ledger/draft.h"
+
+struct ledger_options {
+    const char *url;
+    int64_t timeout_ms;
+};
+
+extern const struct setting ledger_settings[]; /* Fills in ledger_configured. */
+extern struct ledger_options ledger_configured;
+
+/* The members are for this folder. */
+struct ledger {
+    struct db db;
+    struct draft draft;
+    bool has_overflowed; /* An earlier run of this transaction did. */
+};
+
+struct ledger *ledger_new(const struct ledger_options *options);
+void ledger_free(struct ledger *ledger);
+
+/* Connects afresh and brings the schema up to date. Transactions do this themselves when they need to. */
+bool ledger_connect(struct ledger *ledger);
+
+/* Runs `work`, writes its draft and commits. After a conflict or an overflow, runs it all again. */
+typedef void ledger_work(struct ledger *ledger, void *arg);
+bool ledger_transact(struct ledger *ledger, ledger_work *work, void *arg);
+
+const char *ledger_error(const struct ledger *ledger);
+
+/* The transaction that failed may have been committed all the same. */
+bool ledger_is_in_doubt(const struct ledger *ledger);

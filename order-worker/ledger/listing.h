@@ -1,0 +1,28 @@
+/* Reading orders. */
+#pragma once
+
+#include "order-worker/ledger/ledger.h"
+
+/* What is empty matches any order. */
+struct order_filter {
+    char after[ORDER_ID_SIZE];
+    char sale[NAME_SIZE];
+    char buyer[BUYER_SIZE];
+    char status[NAME_SIZE];
+    char payment_id[PAYMENT_ID_SIZE];
+    char refund_due[sizeof "false"]; /* Or "true". */
+};
+
+/* Start it zeroed, and free the orders with orders_free, even after a failure. */
+struct order_page {
+    struct order *orders; /* By id. */
+    size_t count;
+    bool has_more;
+    bool lacks_sale; /* The filter names a sale that does not exist. */
+};
+
+bool ledger_list_orders(struct ledger *ledger, const struct order_filter *filter, size_t limit,
+                        struct order_page *page);
+
+/* A page of one order, or of none. */
+bool ledger_find_order(struct ledger *ledger, const struct order_id *id, struct order_page *page);

@@ -1,0 +1,106 @@
+#include "order-worker/ledger/outbox.h"
+
+#include "common/clock.h"
+#include "ledger_sql.h"
+#include "order-worker/ledger/query.h"
+
+#include <pthread.h>
+#include <time.h>
+
+static const struct {
+    const char *name;
+    int64_t lease_ms;
+    bool is_ordered;
+} sinks[] = {
+    [SINK_REDIS] = {"redis", 1000, false},
+    /* Compaction keeps a key's last message, so versions should arrive in order. The lease outlasts the
+     * producer's attempts. */
+    [SINK_EVENTS] = {"events", 10000, true},
+};
+
+void outbox_add(struct db *db, const struct journal *journal) {
+    query_begin(db, "INSERT INTO outbox (format, changes, sink) SELECT $1, $2, unnest($3)");
+    query_put_integer(db, JOURNAL_FORMAT);
+    query_put_bytes(db, buffer_slice(&journal->bytes));
+    query_add_row(db);
+    query_put_text(db, sinks[SINK_REDIS].name);
+    if (journal->has_events) {
+        query_add_row(db);
+        query_put_text(db, sinks[SINK_EVENTS].name);
+    }
+    query_run(db);
+}
+
+/* If a crash undoes a lease or a deletion, the rows are only delivered again. */
+#define SKIP_THE_DISK "SET LOCAL synchronous_commit = off;"
+
+static void lease(struct ledger *ledger, void *arg) {
+    struct db *db = &ledger->db;
+    struct delivery *delivery = arg;
+    bool is_ordered = sinks[delivery->sink].is_ordered;
+    db_script(db, is_ordered ? SKIP_THE_DISK "SELECT pg_advisory_xact_lock(hashtext('seckill outbox'))"
+                             : SKIP_THE_DISK);
+    query_begin(db, is_ordered ? outbox_lease_in_order_sql : outbox_lease_sql);
+    query_put_text(db, sinks[delivery->sink].name);
+    query_put_integer(db, OUTBOX_MAX_ROWS);
+    query_put_integer(db, sinks[delivery->sink].lease_ms);
+    query_run(db);
+
+    delivery->row_count = delivery->changes.len = 0;
+    while (query_fetch(db)) {
+        delivery->row_ids[delivery->row_count++] = query_get_integer(db);
+        if (query_get_integer(db) != JOURNAL_FORMAT) db_fail(db, DB_FAILED, "the outbox has a later format");
+        buffer_add(&delivery->changes, query_get_slice(db));
+    }
+}
+
+bool outbox_lease(struct ledger *ledger, struct delivery *delivery) {
+    return ledger_transact(ledger, lease, delivery);
+}
+
+static void run_on_rows(struct db *db, const char *sql, const struct delivery *delivery) {
+    db_script(db, SKIP_THE_DISK);
+    query_begin(db, sql);
+    query_put_text(db, sinks[delivery->sink].name);
+    for (size_t i = 0; i < delivery->row_count; i++) {
+        query_add_row(db);
+        query_put_integer(db, delivery->row_ids[i]);
+    }
+    query_run(db);
+}
+
+static void delete_rows(struct ledger *ledger, void *arg) {
+    run_on_rows(&ledger->db, "DELETE FROM outbox WHERE sink = $1 AND id = ANY ($2)", arg);
+}
+
+static void hand_back(struct ledger *ledger, void *arg) {
+    run_on_rows(&ledger->db, "UPDATE outbox SET leased_until = DEFAULT WHERE sink = $1 AND id = ANY ($2)",
+                arg);
+}
+
+bool outbox_finish(struct ledger *ledger, struct delivery *delivery, bool was_delivered) {
+    return ledger_transact(ledger, was_delivered ? delete_rows : hand_back, delivery);
+}
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t rung;
+    uint64_t rings;
+} bell = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0};
+
+void outbox_hurry(void) {
+    pthread_mutex_lock(&bell.lock);
+    bell.rings++;
+    pthread_cond_broadcast(&bell.rung);
+    pthread_mutex_unlock(&bell.lock);
+}
+
+void outbox_wait(int64_t timeout_ms) {
+    static _Thread_local uint64_t rings_heard;
+    int64_t until_us = clock_monotonic_us() + timeout_ms * 1000;
+    struct timespec until = {until_us / 1000000, until_us % 1000000 * 1000};
+    pthread_mutex_lock(&bell.lock);
+    if (bell.rings == rings_heard) pthread_cond_clockwait(&bell.rung, &bell.lock, CLOCK_MONOTONIC, &until);
+    rings_heard = bell.rings;
+    pthread_mutex_unlock(&bell.lock);
+}

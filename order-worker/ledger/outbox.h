@@ -1,0 +1,30 @@
+/* How changes leave the ledger. The transaction that makes them writes a row for each sink; a relay leases
+ * rows, delivers them and deletes them. There is no cursor that could skip one. */
+#pragma once
+
+#include "order-worker/ledger/ledger.h"
+
+#define OUTBOX_MAX_ROWS 32
+
+enum sink { SINK_REDIS, SINK_EVENTS };
+
+void outbox_add(struct db *db, const struct journal *journal);
+
+/* Leased rows. Start it zeroed, with the sink set. */
+struct delivery {
+    enum sink sink;
+    int64_t row_ids[OUTBOX_MAX_ROWS];
+    size_t row_count;
+    struct buffer changes; /* For journal_read, oldest first. */
+};
+
+/* Replaces what `delivery` held. It may come back with no rows. */
+bool outbox_lease(struct ledger *ledger, struct delivery *delivery);
+
+/* Deletes the rows, or hands them back. If this fails, their lease runs out and they are delivered again. */
+bool outbox_finish(struct ledger *ledger, struct delivery *delivery, bool was_delivered);
+
+/* Relays poll, so that progress never rests on this. It only spares them the wait for this process's own
+ * rows: outbox_wait returns early if outbox_hurry has been called since it last returned on this thread. */
+void outbox_hurry(void);
+void outbox_wait(int64_t timeout_ms);

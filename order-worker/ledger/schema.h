@@ -1,0 +1,7 @@
+/* The ledger's tables. Their version is the number of migrations applied. */
+#pragma once
+
+#include "order-worker/ledger/db.h"
+
+/* Applies what is missing, in one transaction. Any number of connections may do this at once. */
+bool schema_migrate(struct db *db);

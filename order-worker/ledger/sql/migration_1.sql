@@ -1,0 +1,61 @@
+-- The constraints named within_* hold the first promise. There are no foreign keys: each would lock a hot
+-- row once more for every order.
+
+CREATE TABLE sales (
+    id       text COLLATE "C" PRIMARY KEY,
+    document text NOT NULL, -- JSON. The columns below repeat parts of it.
+    salt     bytea NOT NULL,
+    ends_at  timestamptz
+);
+
+CREATE TABLE items (
+    sale   text COLLATE "C",
+    sku    text COLLATE "C",
+    stock  bigint NOT NULL,
+    held   bigint NOT NULL DEFAULT 0 CHECK (held >= 0),
+    paid   bigint NOT NULL DEFAULT 0 CHECK (paid >= 0),
+    orders bigint NOT NULL DEFAULT 0, -- All but the rejected.
+    PRIMARY KEY (sale, sku),
+    CONSTRAINT within_stock CHECK (held + paid <= stock)
+) WITH (fillfactor = 50);
+
+CREATE TABLE buyers (
+    sale    text COLLATE "C",
+    tag     bytea, -- How the ids of this buyer's orders begin.
+    units   bigint NOT NULL,
+    allowed bigint, -- The limit, if the last change took units. A lowered limit must not stop a release.
+    PRIMARY KEY (sale, tag),
+    CONSTRAINT within_limit CHECK (units <= allowed)
+);
+
+-- An id begins with hashes of the sale and the buyer, so the primary key is the index for both.
+CREATE TABLE orders (
+    id          text COLLATE "C" PRIMARY KEY,
+    sale        text COLLATE "C" NOT NULL,
+    buyer       text COLLATE "C" NOT NULL,
+    sku         text COLLATE "C" NOT NULL,
+    quantity    bigint NOT NULL,
+    amount      bigint NOT NULL,
+    currency    text NOT NULL,
+    created_at  timestamptz NOT NULL,
+    status      text NOT NULL,
+    holds_units boolean NOT NULL,
+    version     bigint NOT NULL,
+    reason      text,
+    updated_at  timestamptz NOT NULL,
+    pay_by      timestamptz,
+    payments    jsonb -- As the API shows them; null for none.
+);
+CREATE INDEX orders_by_deadline ON orders (pay_by) WHERE status = 'pending_payment';
+CREATE INDEX orders_by_payment ON orders USING gin (payments jsonb_path_ops) WHERE payments IS NOT NULL;
+
+-- A row holds all the changes of one transaction, for one sink.
+CREATE TABLE outbox (
+    sink         text COLLATE "C",
+    id           bigint GENERATED ALWAYS AS IDENTITY,
+    format       bigint NOT NULL,
+    changes      bytea NOT NULL,
+    leased_until timestamptz NOT NULL DEFAULT '-infinity',
+    PRIMARY KEY (sink, id)
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
+ALTER TABLE outbox ALTER changes SET STORAGE EXTERNAL; -- Too short-lived to be worth compressing.

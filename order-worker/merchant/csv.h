@@ -1,0 +1,9 @@
+/* Orders as RFC 4180, for a spreadsheet. */
+#pragma once
+
+#include "proto/order.h"
+
+#define CSV_CONTENT_TYPE "text/csv; charset=utf-8"
+
+void csv_write_head(struct buffer *out);
+void csv_write_order(const struct order *order, struct buffer *out);

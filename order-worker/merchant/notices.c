@@ -1,0 +1,106 @@
+/* The shop reports a payment or a refund, or cancels an order. */
+#include "order-worker/ledger/notices.h"
+
+#include "common/alloc.h"
+#include "common/json_write.h"
+#include "order-worker/ledger/sales.h"
+#include "order-worker/merchant/handlers.h"
+#include "stock/apply.h"
+#include "stock/lookup.h"
+
+#include <stdlib.h>
+
+static const char *const *const known_members[] = {
+    [NOTICE_PAY] = (const char *const[]){"payment_id", "amount", NULL},
+    [NOTICE_REFUND] = (const char *const[]){"payment_id", "restock", NULL},
+    [NOTICE_CANCEL] = (const char *const[]){NULL},
+};
+
+static bool read_members(const struct json_object *object, struct notice *notice) {
+    if (notice->type == NOTICE_CANCEL) return true;
+    const char *payment_id;
+    notice->amount = AMOUNT_NONE;
+    notice->says_restock = cJSON_IsBool(json_member(object, "restock"));
+    return json_read_text(object, "payment_id", JSON_REQUIRED, PAYMENT_ID_SIZE - 1, &payment_id) &&
+           slice_copy(slice_of(payment_id), notice->payment_id, sizeof notice->payment_id) &&
+           json_read_integer(object, "amount", JSON_NULLABLE, 0, JSON_MAX_INTEGER, &notice->amount) &&
+           json_read_bool(object, "restock", JSON_NULLABLE, &notice->restock);
+}
+
+static bool read_notice(struct task *task, struct notice *notice) {
+    struct error error;
+    struct json_object object = {.path = "", .error = &error};
+    bool valid = task_read_body(task, known_members[notice->type], &object) && read_members(&object, notice);
+    cJSON_Delete((cJSON *)object.node);
+    if (!valid) task_refuse_because(task, PROBLEM_INVALID_REQUEST, error.text);
+    return valid;
+}
+
+/* A late payment should not take a unit that Redis has promised to someone else. The order is applied first,
+ * in case its expiry is still in the outbox. Without Redis, the ledger decides alone. */
+static enum spare_units ask_redis(struct links *links, const struct order *order, const struct sale *sale) {
+    const struct item *item = sale_find_item(sale, order->sku);
+    if (item == NULL) return SPARE_NO;
+    struct stock_counts *counts = alloc_zeroed(1, sizeof *counts);
+    counts->sale = sale;
+    stock_apply(links_redis(links), order, 1, links_on_done, links);
+    bool is_known = links_await(links);
+    if (is_known) {
+        stock_count_items(links_redis(links), counts, links_on_done, links);
+        is_known = links_await(links);
+    }
+    bool is_promised = is_known && counts->items[item - sale->items].available < order->quantity;
+    free(counts);
+    return is_promised ? SPARE_NO : SPARE_YES;
+}
+
+static bool take_late_payment(struct links *links, struct notice *notice) {
+    struct sale_report report = {0};
+    bool is_read = ledger_find_sale(links->ledger, notice->order.sale, &report);
+    if (is_read) notice->spare_units = report.sale ? ask_redis(links, &notice->order, report.sale) : SPARE_NO;
+    sale_free(report.sale);
+    return is_read && ledger_take_notice(links->ledger, notice);
+}
+
+static void write_answer(struct task *task, const struct notice *notice) {
+    struct buffer *out = task_answer(task, 200);
+    if (notice->type == NOTICE_CANCEL) {
+        order_write(&notice->order, out);
+        return;
+    }
+    json_begin_object(out, "payment");
+    payment_write(order_find_payment(&notice->order, notice->payment_id), out);
+    json_end_object(out);
+    json_begin_object(out, "order");
+    order_write(&notice->order, out);
+    json_end_object(out);
+}
+
+static void handle_notice(struct task *task, struct links *links, enum notice_type type) {
+    struct notice notice = {.type = type, .order_id = task->order_id};
+    if (!read_notice(task, &notice)) return;
+    if (!ledger_take_notice(links->ledger, &notice) ||
+        (notice.outcome == NOTICE_IS_LATE && !take_late_payment(links, &notice))) {
+        task_refuse_for_ledger(task, links);
+    } else if (notice.outcome == NOTICE_REFUSED) {
+        task_refuse(task, &notice.problem);
+    } else {
+        /* So that a buyer sent back from the payment page sees it. If this fails, the outbox does it. */
+        stock_apply(links_redis(links), &notice.order, 1, links_on_done, links);
+        links_await(links);
+        write_answer(task, &notice);
+    }
+    order_clear(&notice.order);
+}
+
+void handle_pay(struct task *task, struct links *links) {
+    handle_notice(task, links, NOTICE_PAY);
+}
+
+void handle_refund(struct task *task, struct links *links) {
+    handle_notice(task, links, NOTICE_REFUND);
+}
+
+void handle_cancel(struct task *task, struct links *links) {
+    handle_notice(task, links, NOTICE_CANCEL);
+}

@@ -1,0 +1,86 @@
+#include "order-worker/merchant/routes.h"
+
+#include "common/alloc.h"
+#include "common/crypto.h"
+#include "common/http/router.h"
+#include "order-worker/config.h"
+#include "order-worker/merchant/handlers.h"
+#include "order-worker/merchant/pool.h"
+
+/* What the path's one parameter names. */
+enum subject { OF_NOTHING, OF_SALE, OF_ORDER };
+
+// clang-format off
+static const struct route {
+    struct http_route match;
+    enum subject subject;
+    task_handler *handle;
+} routes[] = {
+    {{VERB_GET,  "/admin/v1/sales"},                 OF_NOTHING, handle_list_sales},
+    {{VERB_GET,  "/admin/v1/sales/{sale}"},          OF_SALE,    handle_get_sale},
+    {{VERB_PUT,  "/admin/v1/sales/{sale}"},          OF_SALE,    handle_put_sale},
+    {{VERB_POST, "/admin/v1/sales/{sale}/pause"},    OF_SALE,    handle_pause_sale},
+    {{VERB_POST, "/admin/v1/sales/{sale}/resume"},   OF_SALE,    handle_resume_sale},
+    {{VERB_GET,  "/admin/v1/orders"},                OF_NOTHING, handle_list_orders},
+    {{VERB_GET,  "/admin/v1/orders/{order}"},        OF_ORDER,   handle_get_order},
+    {{VERB_POST, "/admin/v1/orders/{order}/pay"},    OF_ORDER,   handle_pay},
+    {{VERB_POST, "/admin/v1/orders/{order}/refund"}, OF_ORDER,   handle_refund},
+    {{VERB_POST, "/admin/v1/orders/{order}/cancel"}, OF_ORDER,   handle_cancel},
+};
+// clang-format on
+
+static bool is_secret(struct slice token, const char *secret) {
+    return secret != NULL && crypto_equals(token, slice_of(secret));
+}
+
+static bool check_token(const struct http_request *request, struct problem *problem) {
+    struct slice token;
+    if (!http_find_bearer(request, &token)) {
+        return problem_set(problem, PROBLEM_UNAUTHORIZED,
+                           "send one `Authorization: Bearer` header with the admin token");
+    }
+    return is_secret(token, worker_config.admin_token) ||
+           is_secret(token, worker_config.admin_token_previous) ||
+           problem_set(problem, PROBLEM_UNAUTHORIZED, "that is not the admin token");
+}
+
+static bool read_path(const struct route *route, struct slice param, struct task *task,
+                      struct problem *problem) {
+    if (route->subject == OF_ORDER && !order_id_parse(param, &task->order_id)) {
+        return problem_set(problem, PROBLEM_ORDER_NOT_FOUND, "that is not the id of an order");
+    }
+    if (route->subject != OF_SALE) return true;
+    if (name_is_valid(param)) return slice_copy(param, task->sale_id, sizeof task->sale_id);
+    return problem_set(problem,
+                       route->match.verb == VERB_PUT ? PROBLEM_INVALID_REQUEST : PROBLEM_SALE_NOT_FOUND,
+                       "a sale's `id` is " NAME_RULE);
+}
+
+static void copy_request(const struct http_request *request, struct task *task) {
+    buffer_add(&task->query, request->query);
+    buffer_add(&task->body, request->body);
+    for (const struct http_header *at = request->headers; at < request->headers + request->header_count;
+         at++) {
+        struct buffer *list = slice_equals_nocase(at->name, SLICE("If-Match")) ? &task->if_match
+                              : slice_equals_nocase(at->name, SLICE("Accept")) ? &task->accept
+                                                                               : NULL;
+        if (list != NULL) buffer_printf(list, "%.*s,", SLICE_ARGS(at->value));
+    }
+}
+
+void merchant_dispatch(struct http_exchange *exchange, const struct http_request *request, void *arg) {
+    struct slice params[HTTP_MAX_PARAMS] = {0};
+    const struct route *route =
+        http_route(exchange, request, routes, COUNT_OF(routes), sizeof *routes, params);
+    if (route == NULL) return;
+
+    struct task *task = alloc_zeroed(1, sizeof *task);
+    struct problem problem;
+    if (check_token(request, &problem) && read_path(route, params[0], task, &problem)) {
+        task->handle = route->handle;
+        copy_request(request, task);
+    } else {
+        task_refuse(task, &problem);
+    }
+    pool_submit(arg, task, exchange);
+}

@@ -1,0 +1,64 @@
+#include "order-worker/serve.h"
+
+#include "common/http/server.h"
+#include "common/log.h"
+#include "common/service.h"
+#include "order-worker/config.h"
+#include "order-worker/jobs/runner.h"
+#include "order-worker/merchant/pool.h"
+#include "order-worker/merchant/routes.h"
+
+#include <stdlib.h>
+
+#define MAX_BODY_BYTES (4 << 20)
+
+struct process {
+    struct service *service;
+    struct http_server *merchant;
+};
+
+static void on_started(void *arg) {
+    service_set_ready(((struct process *)arg)->service);
+}
+
+static void on_drained(void *arg) {
+    service_stop(((struct process *)arg)->service);
+}
+
+/* The jobs go on until the last request is answered. */
+static void on_drain(void *arg) {
+    http_server_drain(((struct process *)arg)->merchant, on_drained, arg);
+}
+
+static bool serve(struct process *process, struct pool *pool) {
+    struct loop *loop = service_loop(process->service);
+    struct http_options options = {
+        .address = worker_config.listen,
+        .max_body_bytes = MAX_BODY_BYTES,
+        .handler = merchant_dispatch,
+        .arg = pool,
+    };
+    process->merchant = http_server_open(loop, &options);
+    if (process->merchant == NULL) return false;
+
+    http_server_start(process->merchant);
+    struct runner *runner = runner_start(loop, on_started, process);
+    service_run(process->service);
+    runner_stop(runner);
+    http_server_free(process->merchant);
+    return true;
+}
+
+int worker_serve(const char *operand) {
+    (void)operand;
+    struct process process = {0};
+    process.service = service_open(worker_config.ops_listen, on_drain, &process);
+    if (process.service == NULL) return EXIT_FAILURE;
+
+    log_info("starting", "version", SECKILL_VERSION, "listen", worker_config.listen);
+    struct pool *pool = pool_new(service_loop(process.service), (size_t)worker_config.merchant_threads);
+    bool has_served = serve(&process, pool);
+    pool_free(pool);
+    service_close(process.service);
+    return has_served ? EXIT_SUCCESS : EXIT_FAILURE;
+}

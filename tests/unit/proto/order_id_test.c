@@ -24,6 +24,9 @@ Test(order_id, a_key_names_the_same_order_in_every_release) {
     char text[ORDER_ID_SIZE];
     order_id_format(&id, text);
     cr_assert_str_eq(text, "000g4bjlb5tgbbfcerpuli0avnj7f9a4");
+    id = id_of(SAMPLE_SALT, "张三", "key-10");
+    order_id_format(&id, text);
+    cr_assert_str_eq(text, "000g4gakk7j4vrbrpu49tohnqc68e55u");
 }
 
 Test(order_id, a_key_is_scoped_to_its_sale_and_buyer) {

@@ -78,6 +78,10 @@ static bool read_lease(const redisReply *reply, void *result) {
 }
 
 void lease_renew(struct redis *redis, struct lease *lease, stock_done_cb *done, void *arg) {
+    /* A restart or a failover can keep the epoch, and yet put other winners where we have already read. */
+    if (lease->connection_count != redis_connection_count(redis)) lease->epoch = 0;
+    lease->connection_count = redis_connection_count(redis);
+
     struct redis_call *command = stock_script(&script, lease->sale_id);
     redis_call_add_integer(command, STOCK_LEASE_MS);
     redis_call_add_integer(command, lease->epoch);

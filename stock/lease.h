@@ -27,6 +27,7 @@ struct lease {
     int64_t clock_offset_ms; /* Redis's clock less the monotonic one. */
 
     int64_t epoch; /* Changes if Redis has lost the sale and got it again. */
+    int64_t connection_count;
     struct bloom winners;
     int64_t winners_bytes;
     bool has_all_winners;

@@ -29,6 +29,7 @@ struct redis {
     bool is_up;
     bool has_settled; /* No attempt to connect is under way. */
     unsigned failures;
+    int64_t connection_count;
     struct timer *reconnect;
 
     struct call_list sent; /* Oldest first. */
@@ -183,6 +184,7 @@ static void on_last_greeting(enum call_status status, const redisReply *reply, v
     if (redis->context == NULL) return;
     if (redis->failures > 0) log_info("redis is up", "host", redis->url.host);
     redis->failures = 0;
+    redis->connection_count++;
     redis->is_up = redis->has_settled = true;
 }
 
@@ -253,6 +255,10 @@ void redis_free(struct redis *redis) {
 
 bool redis_is_up(const struct redis *redis) {
     return redis->is_up;
+}
+
+int64_t redis_connection_count(const struct redis *redis) {
+    return redis->connection_count;
 }
 
 bool redis_await(struct redis *redis) {

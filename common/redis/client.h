@@ -22,6 +22,9 @@ void redis_free(struct redis *redis);
 
 bool redis_is_up(const struct redis *redis);
 
+/* How many connections there have been. Redis may have lost its latest writes between any two. */
+int64_t redis_connection_count(const struct redis *redis);
+
 /* For a loop that runs only now and then: notices a connection lost in the meantime, and runs the loop until
  * one attempt to mend it has ended. True if Redis is up. Not from inside a callback. */
 bool redis_await(struct redis *redis);

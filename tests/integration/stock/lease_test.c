@@ -1,6 +1,7 @@
 #include "stock/lease.h"
 
 #include "common/clock.h"
+#include "stock/keys.h"
 #include "support/sales.h"
 
 #define HOUR_MS 3600000
@@ -183,6 +184,26 @@ Test(lease, it_starts_afresh_when_redis_has_lost_the_sale_and_got_it_again) {
     renew();
     expect_winners(10, 20);
     expect_strangers_hear(RESERVE_SOLD_OUT, 0);
+}
+
+/* As a restart or a failover does: the sale and its epoch survive, and its latest orders do not. */
+static void lose_the_orders_and_reconnect(void) {
+    for (enum stock_key key = KEY_ORDERS; key <= KEY_WINNERS; key++) {
+        redis_send(test_redis, stock_command("DEL", test_sale->id, key), NULL, NULL);
+    }
+    redis_send(test_redis, redis_call_command("QUIT"), NULL, NULL);
+    while (redis_is_up(test_redis)) event_base_loop(loop_base(test_loop), EVLOOP_ONCE);
+    cr_assert(redis_await(test_redis));
+}
+
+Test(lease, it_misses_no_winner_who_took_the_place_of_a_lost_one) {
+    test_sale_open(1, 0);
+    add_winners(0, 10);
+    renew();
+    lose_the_orders_and_reconnect();
+    add_winners(10, 10);
+    renew();
+    expect_winners(10, 10);
 }
 
 Test(lease, a_failed_renewal_extends_nothing) {

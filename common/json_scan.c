@@ -3,7 +3,11 @@
 #include "common/json_read.h"
 #include "common/text.h"
 
+#include <assert.h>
+
 #define MAX_NUMBER_LEN 63 /* cJSON 1.7.15 reads no further into a number. */
+
+static_assert(JSON_MAX_DEPTH == 16, "an error names the limit");
 
 struct scanner {
     struct slice text;
@@ -165,7 +169,7 @@ static bool scan_value(struct scanner *scanner, int depth) {
     skip_space(scanner);
     char first = peek(scanner);
     if ((first == '{' || first == '[') && depth == JSON_MAX_DEPTH)
-        return fail(scanner, "values are nested too deeply");
+        return fail(scanner, "values are nested more than 16 deep");
     if (take(scanner, '"')) return scan_string(scanner);
     if (take(scanner, '{')) return scan_object(scanner, depth + 1);
     if (take(scanner, '[')) return scan_array(scanner, depth + 1);

@@ -109,7 +109,9 @@ static bool index_items(const struct json_object *object, struct sale *sale) {
     qsort(sale->by_sku, sale->item_count, sizeof *sale->by_sku, compare_items);
     for (size_t i = 1; i < sale->item_count; i++) {
         if (compare_items(&sale->by_sku[i - 1], &sale->by_sku[i]) != 0) continue;
-        return json_refuse(object, "items", "has the `sku` %s twice", sale->by_sku[i]->sku);
+        const struct item *later =
+            sale->by_sku[i] > sale->by_sku[i - 1] ? sale->by_sku[i] : sale->by_sku[i - 1];
+        return error_set(object->error, "`items[%td].sku` repeats %s", later - sale->items, later->sku);
     }
     return true;
 }

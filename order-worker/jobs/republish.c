@@ -1,6 +1,5 @@
 /* Publishes the purchases that Redis reserved and no gateway got to Kafka in time. A round visits the sales
- * a page to a step, and takes the oldest overdue batch of each. Rounds follow each other until none is left.
- */
+ * page by page. A step takes the oldest overdue batch of each sale on the page, until none is left. */
 #include "common/clock.h"
 #include "common/metrics.h"
 #include "order-worker/jobs/job.h"
@@ -18,8 +17,7 @@ struct republish {
     struct kafka_producer *requests;
     struct sale_ids page;
     struct unsent_batch found[PAGE_SALES];
-    unsigned quiet_rounds;
-    bool round_has_found;
+    unsigned rounds;
 };
 
 static void open_job(struct links *links, void *state) {
@@ -61,25 +59,23 @@ static bool publish(struct links *links, struct republish *republish) {
 static bool mark_sent(struct links *links, struct republish *republish) {
     for (const struct unsent_batch *at = republish->found; at < republish->found + republish->page.count;
          at++) {
-        if (at->entry.id[0] == '\0') continue;
-        stock_mark_sent(links_redis(links), &at->entry, links_on_done, links);
-        republish->round_has_found = true;
+        if (at->entry.id[0] != '\0') stock_mark_sent(links_redis(links), &at->entry, links_on_done, links);
     }
     return links_await(links);
 }
 
+/* Resting between pages bounds what the search costs Redis. */
 static enum step turn_page(struct republish *republish) {
     struct sale_ids *page = &republish->page;
+    for (size_t i = 0; i < page->count; i++) {
+        if (republish->found[i].entry.id[0] != '\0') return STEP_BUSY;
+    }
     if (page->count == PAGE_SALES) {
         memcpy(page->after, page->ids[PAGE_SALES - 1], NAME_SIZE);
-        return STEP_BUSY;
+        return page->are_live_only ? STEP_IDLE : STEP_BUSY;
     }
     page->after[0] = '\0';
-    if (republish->round_has_found) {
-        republish->round_has_found = false;
-        return STEP_BUSY;
-    }
-    page->are_live_only = ++republish->quiet_rounds % ROUNDS_BETWEEN_FULL_ONES != 0;
+    page->are_live_only = ++republish->rounds % ROUNDS_BETWEEN_FULL_ONES != 0;
     return STEP_IDLE;
 }
 

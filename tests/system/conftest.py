@@ -94,10 +94,13 @@ def launch(stack, tmp_path):
 def buy_unheard(stack, launch):
     """Buys through a gateway that loses Redis's reply, so that the order is reserved and never published."""
 
-    def buy(sale, buyer):
+    def attempt(sale, buyer):
         link.lose_reply_to(buyer.encode())
         assert sale.buy(buyer, key="k", via=gateway.api).outcome == OUTCOME_UNKNOWN
-        (order,) = eventually(lambda: sale.orders_of(buyer))
+        return sale.orders_of(buyer)
+
+    def buy(sale, buyer):
+        (order,) = eventually(lambda: attempt(sale, buyer))  # The lost reply may have been a refusal.
         sale.expect_order(order)
         return order
 

@@ -6,6 +6,7 @@ import pytest
 
 from support.http import total
 from support.sale import SOLD_OUT, buyers, definition, tally
+from support.stack import WORKERS
 from support.timing import format_time, in_parallel
 from support.tools import redis_command_count
 
@@ -15,15 +16,16 @@ FROM_MEMORY = "seckill_refused_from_memory_total"
 def test_losers_are_refused_without_asking_redis(stack, new_sale):
     sale = new_sale(stock=1)
     sale.order("winner")
-    commands_before = redis_command_count(stack)
     refused_before = total(stack.gateway_operations, FROM_MEMORY)
 
-    # One at a time, so that batching cannot be what saves the commands.
-    with stack.gateway.connect() as connection:
+    # One at a time, so that batching cannot be what saves the commands. Workers would add their own.
+    with stack.stopped(*WORKERS), stack.gateway.connect() as connection:
+        began, commands_before = time.monotonic(), redis_command_count(stack)
         replies = [sale.buy(buyer, via=connection) for buyer in buyers(3000)]
+        commands, seconds = redis_command_count(stack) - commands_before, time.monotonic() - began
 
     assert tally(replies) == {SOLD_OUT: 3000}
-    assert redis_command_count(stack) - commands_before < 1000
+    assert commands < 100 + 150 * seconds  # The lease's renewals.
     assert total(stack.gateway_operations, FROM_MEMORY) - refused_before > 2700
 
 

@@ -79,7 +79,7 @@ Test(json_parse, names_the_line_and_column_in_characters) {
 
 Test(json_parse, limits_depth) {
     cr_expect(accepts(SLICE("[[[[[[[[[[[[[[[[1]]]]]]]]]]]]]]]]")));
-    expect_refusal("[[[[[[[[[[[[[[[[{}]]]]]]]]]]]]]]]]", "too deeply");
+    expect_refusal("[[[[[[[[[[[[[[[[{}]]]]]]]]]]]]]]]]", "more than 16 deep");
 }
 
 Test(json_parse, names_a_duplicate_however_it_is_spelled) {

@@ -170,7 +170,7 @@ Test(sale, a_bad_definition_names_its_field) {
         {"{'currency':'YUAN'}", "`currency` must be"},
         {"{'currency':'CNY','items':[]}", "`items` must be"},
         {"{'currency':'CNY','items':[" ITEM ",7]}", "`items[1]` must be an object"},
-        {"{'currency':'CNY','items':[" ITEM "," ITEM "]}", "`sku` shoe twice"},
+        {"{'currency':'CNY','items':[" ITEM "," ITEM "]}", "`items[1].sku` repeats shoe"},
         {SALE_WITH("'salt':'AAECAwQFBgcICQoLDA0ODw'"), "`salt` is not a known field"},
         {SALE_WITH("'starts_at':'2030-01-01T00:00:00Z','ends_at':'2030-01-01T00:00:00Z'"), "`ends_at`"},
         {SALE_WITH("'per_buyer_limit':0"), "`per_buyer_limit`"},

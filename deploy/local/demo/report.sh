@@ -31,9 +31,20 @@ report_units_in() {
     jq --arg status "$1" 'map(select(.status == $status).quantity) | add // 0'
 }
 
+# How the reader's shell gets the admin token, which is itself never printed.
+report_token_source() {
+    if [[ $SHOP_ADMIN_TOKEN == "$(kept admin-token)" ]]; then
+        printf "\$(cat %q)" "$STACK_DIR/kept/admin-token"
+    elif [[ -n ${SECKILL_ADMIN_TOKEN_FILE-} ]]; then
+        printf "\$(cat %q)" "$SECKILL_ADMIN_TOKEN_FILE"
+    else
+        echo "\$SECKILL_ADMIN_TOKEN"
+    fi
+}
+
 # report_next_steps SOLD_OUT_SALE OPEN_SALE
 report_next_steps() {
-    local stop shop="Authorization: Bearer $SHOP_ADMIN_TOKEN"
+    local stop
     printf -v stop '%q down' "$0"
     [[ $STACK_DIR == "$ROOT/.stack" ]] || printf -v stop 'STACK_DIR=%q %s' "$STACK_DIR" "$stop"
     cat <<END
@@ -42,7 +53,7 @@ The stack is still running, with a second sale that has units left. Look at it, 
 order, and then read the first sale as the shop:
 
   buyer='Authorization: Bearer $("$BIN_DIR/seckill-gateway" token alice)'
-  shop=${shop@Q}
+  shop="Authorization: Bearer $(report_token_source)"
   curl -s $SHOP_GATEWAY/v1/sales/$2 | jq
   curl -s -H "\$buyer" -H 'Idempotency-Key: mine' -X POST $SHOP_GATEWAY/v1/sales/$2/orders | jq
   curl -s -H "\$buyer" $SHOP_GATEWAY/v1/sales/$2/orders | jq

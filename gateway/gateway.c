@@ -29,7 +29,8 @@ static void on_warm_up(void *arg) {
 
 static void open_parts(struct gateway *gateway) {
     gateway->redis = redis_new(gateway->loop, &redis_configured);
-    gateway->requests = kafka_producer_new(gateway->loop, kafka_configured_brokers, REQUESTS_TOPIC);
+    gateway->requests =
+        kafka_producer_new(gateway->loop, kafka_configured_brokers, REQUESTS_TOPIC, SPREAD_BY_TIME);
     gateway->auth = auth_new(gateway_config.jwt_secret, gateway_config.jwt_secret_previous);
     gateway->sales = sale_cache_new(gateway);
     gateway->verdicts = verdicts_new();

@@ -8,7 +8,7 @@
 static int64_t partitions, replication;
 
 const struct setting topic_settings[] = {
-    {"KAFKA_PARTITIONS", SETTING_INTEGER, &partitions, .fallback = "4", .min = 1, .max = 1000,
+    {"KAFKA_PARTITIONS", SETTING_INTEGER, &partitions, .fallback = "8", .min = 1, .max = 1000,
      .help = "Partitions of a topic that has to be made. As many workers can write orders at once."},
     {"KAFKA_REPLICATION", SETTING_INTEGER, &replication, .fallback = "0", .min = 0, .max = 9,
      .help = "Replicas of a topic that has to be made; 0 leaves it to the brokers."},

@@ -1,4 +1,5 @@
-/* The messages on seckill_requests. Each carries the whole purchase, so a cancel may overtake its order. */
+/* The messages on seckill_requests. They may arrive in any order and any number of times: each carries the
+ * whole purchase, so a cancel can overtake it. */
 #pragma once
 
 #include "proto/order.h"
@@ -21,8 +22,7 @@ struct request_message {
     struct slice key, value;
 };
 
-/* The message points into `scratch`, whose contents it replaces. A buyer's requests share a key, and so
- * keep their order. */
+/* The message points into `scratch`, whose contents it replaces. Its key is "sale/buyer". */
 struct request_message request_write(enum request_type type, const struct order *order,
                                      struct buffer *scratch);
 

@@ -1,6 +1,7 @@
 #include "common/kafka/producer.h"
 
 #include "common/alloc.h"
+#include "common/clock.h"
 #include "common/kafka/probe.h"
 #include "common/log.h"
 #include "common/metrics.h"
@@ -9,6 +10,8 @@
 #include <sys/eventfd.h>
 #include <sys/queue.h>
 #include <unistd.h>
+
+#define PARTITION_TURN_US 10000
 
 /* Lives until it has been answered and librdkafka has reported on every message, whichever is later. */
 struct kafka_batch {
@@ -24,6 +27,7 @@ struct kafka_batch {
 struct kafka_producer {
     struct loop *loop;
     const char *brokers, *topic_name;
+    enum kafka_spread spread;
     int wakeup_fd;
     struct event *wakeup;
     LIST_HEAD(, kafka_batch) batches;
@@ -85,10 +89,23 @@ static void take_reports(struct kafka_producer *producer, rd_kafka_event_t *even
     }
 }
 
+/* The topic's address keeps producers out of step with each other. */
+static int32_t partition_by_time(const rd_kafka_topic_t *topic, const void *key, size_t key_len,
+                                 int32_t count, void *topic_arg, void *message_arg) {
+    (void)key, (void)key_len, (void)topic_arg, (void)message_arg;
+    uint64_t turn = (uint64_t)clock_monotonic_us() / PARTITION_TURN_US + (uintptr_t)topic % 65521;
+    for (int32_t skipped = 0; skipped < count; skipped++, turn++) {
+        if (rd_kafka_topic_partition_available(topic, (int32_t)(turn % (uint64_t)count))) break;
+    }
+    return (int32_t)(turn % (uint64_t)count);
+}
+
 static void open_client(struct kafka_producer *producer) {
     static const uint64_t one = 1;
     producer->client = kafka_client_new(RD_KAFKA_PRODUCER, producer->brokers, properties);
-    producer->topic = must(rd_kafka_topic_new(producer->client, producer->topic_name, NULL));
+    rd_kafka_topic_conf_t *conf = rd_kafka_default_topic_conf_dup(producer->client);
+    if (producer->spread == SPREAD_BY_TIME) rd_kafka_topic_conf_set_partitioner_cb(conf, partition_by_time);
+    producer->topic = must(rd_kafka_topic_new(producer->client, producer->topic_name, conf));
     producer->events = rd_kafka_queue_get_main(producer->client);
     rd_kafka_queue_io_event_enable(producer->events, producer->wakeup_fd, &one, sizeof one);
     event_active(producer->wakeup, EV_READ, 0); /* For what was queued before the line above. */
@@ -139,11 +156,13 @@ static void on_wakeup(evutil_socket_t fd, short what, void *arg) {
     open_client(producer);
 }
 
-struct kafka_producer *kafka_producer_new(struct loop *loop, const char *brokers, const char *topic) {
+struct kafka_producer *kafka_producer_new(struct loop *loop, const char *brokers, const char *topic,
+                                          enum kafka_spread spread) {
     struct kafka_producer *producer = alloc_zeroed(1, sizeof *producer);
     producer->loop = loop;
     producer->brokers = brokers;
     producer->topic_name = topic;
+    producer->spread = spread;
     producer->wakeup_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (producer->wakeup_fd < 0) abort();
     producer->wakeup =

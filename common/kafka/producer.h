@@ -14,8 +14,15 @@ struct kafka_batch;
 /* Not acknowledged does not mean not written: any of the messages may still arrive. */
 typedef void kafka_batch_cb(bool acknowledged, void *arg);
 
+enum kafka_spread {
+    SPREAD_BY_KEY,  /* A key's messages keep their order. */
+    SPREAD_BY_TIME, /* One partition after another. librdkafka makes a request for each partition that a batch
+                     * touches, so this is several times cheaper for both sides. */
+};
+
 /* Both strings must outlive the producer. */
-struct kafka_producer *kafka_producer_new(struct loop *loop, const char *brokers, const char *topic);
+struct kafka_producer *kafka_producer_new(struct loop *loop, const char *brokers, const char *topic,
+                                          enum kafka_spread spread);
 
 /* Ends every open batch as not acknowledged. */
 void kafka_producer_free(struct kafka_producer *producer);

@@ -31,7 +31,8 @@ struct consume {
 static void open_job(struct links *links, void *state) {
     struct consume *consume = state;
     consume->consumer = kafka_consumer_new(kafka_configured_brokers, GROUP, REQUESTS_TOPIC, BATCH_SIZE);
-    consume->dead_letters = kafka_producer_new(links->loop, kafka_configured_brokers, DEAD_LETTERS_TOPIC);
+    consume->dead_letters =
+        kafka_producer_new(links->loop, kafka_configured_brokers, DEAD_LETTERS_TOPIC, SPREAD_BY_KEY);
 }
 
 static void close_job(void *state) {

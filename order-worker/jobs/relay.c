@@ -96,7 +96,7 @@ static void open_to_redis(struct links *links, void *state) {
 static void open_to_events(struct links *links, void *state) {
     struct relay *relay = state;
     relay->delivery.sink = SINK_EVENTS;
-    relay->events = kafka_producer_new(links->loop, kafka_configured_brokers, EVENTS_TOPIC);
+    relay->events = kafka_producer_new(links->loop, kafka_configured_brokers, EVENTS_TOPIC, SPREAD_BY_KEY);
 }
 
 static void close_job(void *state) {

@@ -22,7 +22,8 @@ struct republish {
 
 static void open_job(struct links *links, void *state) {
     struct republish *republish = state;
-    republish->requests = kafka_producer_new(links->loop, kafka_configured_brokers, REQUESTS_TOPIC);
+    republish->requests =
+        kafka_producer_new(links->loop, kafka_configured_brokers, REQUESTS_TOPIC, SPREAD_BY_TIME);
     republish->page.limit = PAGE_SALES;
 }
 

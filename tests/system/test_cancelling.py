@@ -3,6 +3,7 @@
 from support.sale import SOLD_OUT
 from support.stack import WORKERS
 from support.timing import eventually
+from support.tools import wait_for_workers_to_catch_up
 
 
 def test_a_buyers_cancel_returns_the_unit_and_the_allowance(new_sale):
@@ -42,16 +43,15 @@ def test_a_cancel_may_overtake_its_purchase(stack, sale, buy_unheard):
         assert sale.buy("hasty buyer", key="k").outcome == 200  # Only now is the purchase published.
 
     cancelled = sale.wait_for(order, "cancelled")
-    sale.order("hasty buyer", key="behind both in their partition")
+    wait_for_workers_to_catch_up(stack)
     assert sale.in_ledger(order) == cancelled
 
 
-def test_a_buyer_cannot_cancel_a_paid_order(new_sale):
-    sale = new_sale(per_buyer_limit=2)
-    paid = sale.pay(sale.order("ann", key="first")).expect(200)["order"]
+def test_a_buyer_cannot_cancel_a_paid_order(stack, sale):
+    paid = sale.pay(sale.order("ann")).expect(200)["order"]
 
     assert sale.buyer_cancels(paid).outcome == 202
-    sale.order("ann", key="behind the cancel in its partition")
+    wait_for_workers_to_catch_up(stack)
 
     assert sale.in_ledger(paid) == paid
 

@@ -26,7 +26,8 @@ void test_topic_open(int partitions) {
     const struct kafka_topic topic = {test_topic, partitions, 0, (const struct kafka_property[]){{0}}};
     struct error error;
     cr_assert(kafka_ensure_topics(test_brokers, &topic, 1, &error), "%s", error.text);
-    if (test_producer == NULL) test_producer = kafka_producer_new(test_loop, test_brokers, test_topic);
+    if (test_producer == NULL)
+        test_producer = kafka_producer_new(test_loop, test_brokers, test_topic, SPREAD_BY_KEY);
     while (!kafka_producer_is_ready(test_producer)) test_pause(test_loop);
 }
 

@@ -3,8 +3,9 @@
 import json
 import re
 import subprocess
+import uuid
 
-from support.timing import PATIENCE_SECONDS
+from support.timing import PATIENCE_SECONDS, eventually
 
 
 def output_of(*command, stdin=b""):
@@ -37,6 +38,19 @@ def messages(stack, topic, containing):
     """The messages that have this text in them, each with `key`, `payload`, `partition` and any `headers`."""
     lines = kcat(stack, "-CJe", "-t", topic, "-o", "beginning", "-X", "fetch.wait.max.ms=10").split("\n")
     return [json.loads(line) for line in lines if containing in line]
+
+
+def wait_for_workers_to_catch_up(stack):
+    """Puts garbage at the end of each partition, which is dead-lettered only after all that came before."""
+    marker = str(uuid.uuid4())
+    partitions = len(json.loads(kcat(stack, "-LJ", "-t", "seckill_requests"))["topics"][0]["partitions"])
+    for partition in range(partitions):
+        produce(stack, "seckill_requests", partition, marker, str(partition))
+
+    def passed():
+        return {letter["payload"] for letter in messages(stack, "seckill_requests_dlq", marker)}
+
+    eventually(lambda: len(passed()) == partitions)
 
 
 def events(stack, subject):

@@ -44,7 +44,7 @@ Test(kafka_producer, an_acknowledged_message_has_its_key_value_and_headers) {
 }
 
 Test(kafka_producer, one_bad_message_fails_its_own_batch_and_no_other) {
-    static char huge[2000000];
+    static char huge[9000000];
     test_topic_open(1);
     struct verdicts good = {0}, bad = {0};
     for (int i = 0; i < 100; i++) {
@@ -71,7 +71,7 @@ Test(kafka_producer, a_batch_that_is_acknowledged_too_late_is_answered_once) {
 }
 
 Test(kafka_producer, it_waits_for_its_topic_to_be_made) {
-    test_producer = kafka_producer_new(test_loop, test_brokers, test_topic);
+    test_producer = kafka_producer_new(test_loop, test_brokers, test_topic, SPREAD_BY_KEY);
     cr_expect_not(kafka_batch_await(batch_of(SLICE("early")), 300));
     cr_expect_not(kafka_producer_is_ready(test_producer));
     test_topic_open(2);
@@ -79,7 +79,7 @@ Test(kafka_producer, it_waits_for_its_topic_to_be_made) {
 }
 
 Test(kafka_producer, without_kafka_a_batch_ends_at_its_deadline_or_with_the_producer) {
-    test_producer = kafka_producer_new(test_loop, test_dead_address(), test_topic);
+    test_producer = kafka_producer_new(test_loop, test_dead_address(), test_topic, SPREAD_BY_KEY);
     struct verdicts open = {0};
     kafka_batch_end(batch_of(SLICE("patient")), LONG_MS, on_verdict, &open);
     cr_expect_not(kafka_batch_await(batch_of(SLICE("hurried")), 50));
@@ -88,4 +88,22 @@ Test(kafka_producer, without_kafka_a_batch_ends_at_its_deadline_or_with_the_prod
     kafka_producer_free(test_producer);
     test_producer = NULL;
     cr_expect(open.acknowledged == 0 && open.failed == 1);
+}
+
+Test(kafka_producer, spreading_by_time_takes_one_key_to_every_partition) {
+    test_topic_open(3);
+    kafka_producer_free(test_producer);
+    test_producer = kafka_producer_new(test_loop, test_brokers, test_topic, SPREAD_BY_TIME);
+    struct kafka_consumer *consumer = kafka_consumer_new(test_brokers, test_topic, test_topic, 1);
+
+    unsigned reached = 0;
+    for (int sent = 0; sent < 200 && reached != 07; sent++) {
+        cr_assert(kafka_batch_await(batch_of(SLICE("v")), LONG_MS));
+        rd_kafka_message_t *const *messages;
+        test_topic_fetch(consumer, &messages);
+        reached |= 1U << messages[0]->partition;
+        kafka_consumer_finish(consumer);
+    }
+    cr_expect_eq(reached, 07);
+    kafka_consumer_free(consumer);
 }

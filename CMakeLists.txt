@@ -17,6 +17,9 @@ add_compile_definitions(_GNU_SOURCE SECKILL_VERSION="${PROJECT_VERSION}")
 if(SECKILL_SANITIZE)
     add_compile_options(-fsanitize=${SECKILL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${SECKILL_SANITIZE})
+elseif(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    add_compile_options(-flto=auto) # A request passes through many small files.
+    add_link_options(-flto=auto)
 endif()
 
 find_package(Threads REQUIRED)

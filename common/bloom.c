@@ -1,12 +1,12 @@
-/* All of a hash's bits lie in one word, so a lookup touches one cache line. With four hashes a word and
- * five bits a hash, about 0.5% of absent hashes pass. */
+/* All of a hash's bits lie in one word, so a lookup touches one cache line. With two hashes a word and
+ * five bits a hash, about 0.07% of absent hashes pass. */
 #include "common/bloom.h"
 
 #include "common/alloc.h"
 
 #include <stdlib.h>
 
-#define HASHES_PER_WORD 4
+#define HASHES_PER_WORD 2
 #define BITS_PER_HASH 5
 
 /* The finaliser of SplitMix64. Choosing the word and the bits takes more than the 32 bits given. */

@@ -51,6 +51,7 @@ static void close_parts(struct gateway *gateway) {
     auth_free(gateway->auth);
     buffer_free(&gateway->body);
     buffer_free(&gateway->headers);
+    buffer_free(&gateway->last_wish.body);
 }
 
 static void *run(void *arg) {

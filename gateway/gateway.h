@@ -4,6 +4,7 @@
 #include "common/http/server.h"
 #include "common/kafka/producer.h"
 #include "common/redis/client.h"
+#include "proto/names.h"
 
 #include <pthread.h>
 
@@ -27,6 +28,13 @@ struct gateway {
     int64_t in_flight;           /* Visits, other than long polls. */
     struct buffer body, headers; /* Scratch, for the answer or message being written. */
     bool is_draining;
+
+    /* A crowd sends the same body over and over, so the last valid one is kept with what it said. */
+    struct wish {
+        struct buffer body;
+        char sku[NAME_SIZE];
+        int64_t quantity;
+    } last_wish;
 
     struct gateway_owner owner;
     pthread_t thread;

@@ -34,6 +34,20 @@ static bool read_body(struct slice body, struct order *order, struct error *erro
     return valid;
 }
 
+static bool recall_body(struct wish *last, struct slice body, struct order *order, struct error *error) {
+    if (body.len > 0 && slice_equals(body, buffer_slice(&last->body))) {
+        memcpy(order->sku, last->sku, sizeof order->sku);
+        order->quantity = last->quantity;
+        return true;
+    }
+    if (!read_body(body, order, error)) return false;
+    last->body.len = 0;
+    buffer_add(&last->body, body);
+    memcpy(last->sku, order->sku, sizeof last->sku);
+    last->quantity = order->quantity;
+    return true;
+}
+
 /* "abc" in quotes, as the draft standard has it, and a bare abc are the same key. */
 static bool read_key(const struct http_request *request, struct purchase *purchase, struct error *error) {
     struct slice text;
@@ -99,7 +113,8 @@ static void decide(struct visit *visit) {
 
 void purchase_handle(struct visit *visit, const struct http_request *request) {
     struct error error;
-    if (read_body(request->body, &visit->order, &error) && read_key(request, purchase_of(visit), &error)) {
+    if (recall_body(&visit->gateway->last_wish, request->body, &visit->order, &error) &&
+        read_key(request, purchase_of(visit), &error)) {
         sale_cache_enter(visit, decide);
     } else {
         visit_refuse(visit, PROBLEM_INVALID_REQUEST, error.text);

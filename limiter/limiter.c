@@ -62,14 +62,17 @@ void limiter_admit(struct redis *redis, const struct sale *sale, struct admissio
 
     struct redis_call *command = redis_call_script(&script, 2 * sale->rule_count);
     add_keys(command, sale);
+    bool needs_buyers = false;
     for (size_t i = 0; i < sale->rule_count; i++) {
         call->scopes[i] = sale->rules[i].scope;
+        needs_buyers = needs_buyers || sale->rules[i].scope == SCOPE_BUYER;
         add_rule(command, &sale->rules[i]);
     }
+    redis_call_add_integer(command, (int64_t)count);
     for (size_t i = 0; i < count; i++) {
         call->admissions[i] = admissions[i];
         admissions[i]->wait_ms = 0;
-        redis_call_add(command, order_id_buyer_tag(admissions[i]->buyer));
+        if (needs_buyers) redis_call_add(command, order_id_buyer_tag(admissions[i]->buyer));
     }
     redis_send(redis, command, on_reply, call);
 }

@@ -10,7 +10,7 @@
 
 REDIS_SCRIPT(script, lease_lua)
 
-enum { HASH_BYTES = sizeof(uint32_t), MAX_TAIL_BYTES = 256 * 1024, MIN_WINNERS = 1024 };
+enum { HASH_BYTES = sizeof(uint32_t), MAX_TAIL_BYTES = 256 * 1024, MIN_WINNERS = 8192 };
 
 enum {
     REPLY_NOW,

@@ -12,7 +12,8 @@ static bool read_found(const redisReply *reply, void *result) {
     const struct order_lookups *lookups = result;
     for (size_t i = 0; i < lookups->count; i++) {
         struct order_lookup *lookup = lookups->each[i];
-        struct slice stored = redis_reply_slice(reply, i);
+        struct slice stored = redis_reply_slice(reply, 2 * i);
+        if (!record_is_first_order(stored, &lookup->order->id)) stored = redis_reply_slice(reply, 2 * i + 1);
         lookup->found = stored.len > 0;
         if (lookup->found && !record_read_stored_order(stored, lookup->order)) return false;
     }
@@ -22,7 +23,9 @@ static bool read_found(const redisReply *reply, void *result) {
 void stock_find_orders(struct redis *redis, struct order_lookups *lookups, stock_done_cb *done, void *arg) {
     struct redis_call *command = stock_command("HMGET", lookups->each[0]->order->sale, KEY_ORDERS);
     for (size_t i = 0; i < lookups->count; i++) {
-        redis_call_add(command, order_id_slice(&lookups->each[i]->order->id));
+        const struct order_id *id = &lookups->each[i]->order->id;
+        redis_call_add(command, order_id_buyer_tag(id));
+        redis_call_add(command, order_id_slice(id));
     }
     stock_send(redis, command, read_found, lookups, done, arg);
 }

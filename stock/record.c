@@ -30,6 +30,10 @@ bool record_read_stored_order(struct slice stored, struct order *order) {
     return read_rest(&in, order);
 }
 
+bool record_is_first_order(struct slice stored, const struct order_id *id) {
+    return stored.len >= LINK_BYTES && memcmp(stored.data, id->bytes + BUYER_TAG_BYTES, LINK_BYTES) == 0;
+}
+
 bool record_read_orders(const redisReply *reply, size_t first, const char *sale_id, struct order **orders,
                         size_t *count) {
     *count = reply->elements > first ? reply->elements - first : 0;

@@ -19,6 +19,9 @@ void record_add_order(struct redis_call *call, const struct order *order, struct
 bool record_read_order(struct slice id_and_packed, struct order *order);
 bool record_read_stored_order(struct slice stored, struct order *order); /* Leaves the id, too. */
 
+/* Whether the record under this order's buyer tag is that of the order itself. */
+bool record_is_first_order(struct slice stored, const struct order_id *id);
+
 /* The elements of `reply` from `first` on, as orders of this sale: free them with orders_free. */
 bool record_read_orders(const redisReply *reply, size_t first, const char *sale_id, struct order **orders,
                         size_t *count);

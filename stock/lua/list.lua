@@ -10,4 +10,6 @@ while link ~= NO_LINK and #found < most do
     if not record then break end
     found[#found + 1], link = id .. sub(record, 9), sub(record, 1, 8)
 end
+local first = #found < most and call('HGET', ORDERS, ARGV[1])
+if first then found[#found + 1] = ARGV[1] .. first end
 return found

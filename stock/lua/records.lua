@@ -1,16 +1,17 @@
 -- What Redis keeps of a sale, and how. Every script gets the same keys (see keys.c).
 local SALE = KEYS[1]    -- Hash: the definition, its version, and the state of the leases.
 local ITEMS = KEYS[2]   -- Hash: SKU -> item record.
-local ORDERS = KEYS[3]  -- Hash: order id -> link to the buyer's previous order, then proto/packed.h.
-local BUYERS = KEYS[4]  -- Hash: buyer tag -> link to the latest order, then units held by SKU.
+local ORDERS = KEYS[3]  -- Hash of order records: a link, then proto/packed.h. See below.
+local BUYERS = KEYS[4]  -- Hash: buyer tag -> link to the latest order, then units in later orders by SKU.
 local WINNERS = KEYS[5] -- String: four bytes of each buyer's tag, in order of their first orders.
 local UNSENT = KEYS[6]  -- Stream: the ids of each batch that Kafka may not have yet.
 
 -- A local is faster than a global.
 local call, pack, unpack_record, sub = redis.call, struct.pack, struct.unpack, string.sub
 
--- An order id is a buyer tag of 12 bytes and a link of 8. The links chain a buyer's orders together, so
--- a buyer's record stays small however many there are.
+-- An order id is a buyer tag of 12 bytes and a link of 8. Most buyers have one order, and cost one field:
+-- a buyer's first order is stored under the tag, with its own link. Each later one is stored under its id,
+-- with the link of the later one before it. Only a buyer with later orders has a record in BUYERS.
 local NO_LINK = '\0\0\0\0\0\0\0\0'
 local HOLDING_NOTHING, HOLDING_UNPAID, HOLDING_PAID = 0, 1, 2
 local OPEN, SCHEDULED, PAUSED, ENDED = 0, 1, 2, 3
@@ -53,13 +54,6 @@ local function decode_item(record)
             sold_out_until = sold_out_until, was_sold_out = stock <= unpaid + paid}
 end
 
--- The items with these SKUs, by SKU.
-local function load_items(skus)
-    local items, records = {}, call('HMGET', ITEMS, unpack(skus))
-    for i = 1, #skus do items[skus[i]] = decode_item(records[i]) end
-    return items
-end
-
 -- An item that comes back into stock stays closed while a gateway may be calling it sold out.
 local function store_items(items, leased_until)
     local fields = {}
@@ -77,7 +71,7 @@ local function read_order(bytes, position)
     return unpack_record('<I6I4BI4Bc0', bytes, position)
 end
 
--- The units that a buyer holds in the sale and of one item, and where that item's count is, if anywhere.
+-- The units in a buyer's record: all, and of one item, and where that item's count is, if anywhere.
 local function read_holdings(buyer, sku)
     local total, of_item, at, position = 0, 0, nil, 9
     while position <= #buyer do
@@ -89,42 +83,13 @@ local function read_holdings(buyer, sku)
     return total, of_item, at
 end
 
--- The buyer's record with a new latest order, and with `units` of the item whose count is `at`.
-local function write_holdings(buyer, link, sku, units, at)
-    if at then return link .. sub(buyer, 9, at - 1) .. pack('<I6', units) .. sub(buyer, at + 6) end
-    if #buyer == 8 then return pack('<c8Bc0I6', link, #sku, sku, units) end
-    return link .. sub(buyer, 9) .. pack('<Bc0I6', #sku, sku, units)
+-- The buyer's record with `units` more of an item.
+local function add_holding(buyer, sku, units)
+    local _, held, at = read_holdings(buyer, sku)
+    if not at then return buyer .. pack('<Bc0I6', #sku, sku, units) end
+    return sub(buyer, 1, at - 1) .. pack('<I6', held + units) .. sub(buyer, at + 6)
 end
 
--- Reads all that a batch touches, in three commands. Each argument is an order id and a packed order.
--- What the batch changes goes into `orders` and `buyers`, which later orders of the batch must see.
-local function load_batch()
-    local ids, tags, skus, quantities, distinct, seen = {}, {}, {}, {}, {}, {}
-    for i = 1, #ARGV do
-        local quantity, sku = unpack_record('<I4Bc0', ARGV[i], 32)
-        ids[i], tags[i], skus[i], quantities[i] = sub(ARGV[i], 1, 20), sub(ARGV[i], 1, 12), sku, quantity
-        if not seen[sku] then seen[sku], distinct[#distinct + 1] = true, sku end
-    end
-    return {ids = ids, tags = tags, skus = skus, quantities = quantities, items = load_items(distinct),
-            stored_orders = call('HMGET', ORDERS, unpack(ids)),
-            stored_buyers = call('HMGET', BUYERS, unpack(tags)),
-            orders = {}, buyers = {}}
-end
-
-local function store_hash(key, changes)
-    local fields, n = {}, 0
-    for field, value in pairs(changes) do fields[n + 1], fields[n + 2], n = field, value, n + 2 end
-    call('HSET', key, unpack(fields))
-end
-
--- `winners` has the short hashes of the buyers that are new.
-local function store_batch(batch, winners, leased_until)
-    store_hash(ORDERS, batch.orders)
-    store_hash(BUYERS, batch.buyers)
-    store_items(batch.items, leased_until)
-    if #winners > 0 then call('APPEND', WINNERS, table.concat(winners)) end
-end
-
-local function short_hash(tag)
-    return sub(tag, 4, 7)
+local function is_first_order(first, id)
+    return sub(first, 1, 8) == sub(id, 13, 20)
 end

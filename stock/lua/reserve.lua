@@ -3,6 +3,7 @@
 -- Returns the time, the id of the unsent entry, one letter for each purchase (see reserve.c), and then the
 -- id and packed order of each repeat.
 --#include records.lua
+--#include batch.lua
 
 local DOUBLE_CLICK_MS, DOUBLE_CLICK_DEPTH = 5000, 32
 local CLOSED = {[SCHEDULED] = 'n', [PAUSED] = 'p', [ENDED] = 'e'}
@@ -11,24 +12,38 @@ local now = now_ms()
 local sale = load_sale(now)
 if not sale then return {now, '', string.rep('?', #ARGV)} end
 local closed = CLOSED[now < sale.closed_until and sale.closed_as or sale.state]
-local batch = load_batch()
 
 local function is_keyless(id)
     return string.byte(id, 20) % 2 == 1
 end
 
 -- The same keyless purchase among the buyer's latest orders.
-local function find_double_click(tag, link, sku, quantity)
+local function find_double_click(tag, sku, quantity)
+    local link = sub(buyers[tag] or NO_LINK, 1, 8)
     for _ = 1, DOUBLE_CLICK_DEPTH do
-        if link == NO_LINK then return nil end
-        local id = tag .. link
-        local record = batch.orders[id] or call('HGET', ORDERS, id)
-        if not record then return nil end
+        local is_first = link == NO_LINK
+        local id = tag .. (is_first and sub(orders[tag], 1, 8) or link)
+        local record = is_first and orders[tag] or orders[id] or call('HGET', ORDERS, id)
         local created_at, _, _, its_quantity, its_sku = read_order(record, 9)
         if now - created_at >= DOUBLE_CLICK_MS then return nil end
         if is_keyless(id) and its_sku == sku and its_quantity == quantity then return id, record end
+        if is_first then return nil end
         link = sub(record, 1, 8)
     end
+end
+
+-- This and the next are for a buyer who has an order already.
+local function find_repeat(tag, id, sku, quantity)
+    if is_first_order(orders[tag], id) then return id, orders[tag] end
+    if orders[id] then return id, orders[id] end
+    if is_keyless(id) then return find_double_click(tag, sku, quantity) end
+end
+
+local function units_held(tag, sku)
+    local total, of_item = read_holdings(buyers[tag] or NO_LINK, sku)
+    local _, _, holding, quantity, its_sku = read_order(orders[tag], 9)
+    if holding == HOLDING_NOTHING then return total, of_item end
+    return total + quantity, its_sku == sku and of_item + quantity or of_item
 end
 
 local function refusal(item, quantity, held, held_of_item)
@@ -41,40 +56,37 @@ local function refusal(item, quantity, held, held_of_item)
     if left < quantity then return 'f' end
 end
 
-local reply, outcomes, accepted, winners = {now, '', ''}, {}, {}, {}
-local stamp = pack('<I6', now)
-local ids, tags, skus, quantities = batch.ids, batch.tags, batch.skus, batch.quantities
-local orders, buyers = batch.orders, batch.buyers
+local reply, outcomes, accepted, stamp = {now, '', ''}, {}, {}, pack('<I6', now)
 
-for i = 1, #ARGV do
-    local id, tag, sku, quantity = ids[i], tags[i], skus[i], quantities[i]
-    local buyer = buyers[tag] or batch.stored_buyers[i] or NO_LINK
-    local latest = sub(buyer, 1, 8)
-    local known_id, known = id, orders[id] or batch.stored_orders[i]
-    if not known and latest ~= NO_LINK and is_keyless(id) then
-        known_id, known = find_double_click(tag, latest, sku, quantity)
-    end
-
-    if known then
-        outcomes[i] = 'r'
-        reply[#reply + 1] = known_id .. sub(known, 9)
-    else
-        local item = batch.items[sku]
-        local held, held_of_item, at = read_holdings(buyer, sku)
-        local refused = refusal(item, quantity, held, held_of_item)
-        outcomes[i] = refused or 'a'
-        if not refused then
-            item.unpaid, item.orders = item.unpaid + quantity, item.orders + 1
-            orders[id] = latest .. stamp .. sub(ARGV[i], 27)
-            buyers[tag] = write_holdings(buyer, sub(id, 13), sku, held_of_item + quantity, at)
-            accepted[#accepted + 1] = id
-            if latest == NO_LINK then winners[#winners + 1] = short_hash(tag) end
+local function decide(order, tag)
+    local id, quantity, sku = sub(order, 1, 20), unpack_record('<I4Bc0', order, 32)
+    local is_new, held, held_of_item = not orders[tag], 0, 0
+    if not is_new then
+        local known_id, known = find_repeat(tag, id, sku, quantity)
+        if known then
+            reply[#reply + 1] = known_id .. sub(known, 9)
+            return 'r'
         end
+        held, held_of_item = units_held(tag, sku)
     end
+
+    local item = items[sku] or load_item(sku)
+    local refused = refusal(item, quantity, held, held_of_item)
+    if refused then return refused end
+    item.unpaid, item.orders, accepted[#accepted + 1] = item.unpaid + quantity, item.orders + 1, id
+    if is_new then
+        add_first_order(tag, sub(order, 13, 20) .. stamp .. sub(order, 27))
+    else
+        add_later_order(tag, id, stamp .. sub(order, 27), sku, quantity)
+    end
+    return 'a'
 end
 
+load_batch()
+for i = 1, #ARGV do outcomes[i] = decide(ARGV[i], tags[i]) end
+
 if #accepted > 0 then
-    store_batch(batch, winners, sale.leased_until)
+    store_batch(sale.leased_until)
     reply[2] = call('XADD', UNSENT, '*', 'orders', table.concat(accepted))
 end
 reply[3] = table.concat(outcomes)

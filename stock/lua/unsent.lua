@@ -6,9 +6,11 @@
 local entry = call('XRANGE', UNSENT, '-', now_ms() - ARGV[1], 'COUNT', 1)[1]
 if not entry then return {} end
 
-local reply, ids, joined = {entry[1]}, {}, entry[2][2]
-for at = 1, #joined, 20 do ids[#ids + 1] = sub(joined, at, at + 19) end
-for i, record in ipairs(call('HMGET', ORDERS, unpack(ids))) do
-    if record and unpack_record('<I4', record, 15) == 0 then reply[#reply + 1] = ids[i] .. sub(record, 9) end
+local reply, joined = {entry[1]}, entry[2][2]
+for at = 1, #joined, 20 do
+    local id = sub(joined, at, at + 19)
+    local first, later = unpack(call('HMGET', ORDERS, sub(id, 1, 12), id))
+    local record = first and is_first_order(first, id) and first or later
+    if record and unpack_record('<I4', record, 15) == 0 then reply[#reply + 1] = id .. sub(record, 9) end
 end
 return reply

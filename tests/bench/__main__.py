@@ -25,8 +25,8 @@ def parse_options() -> argparse.Namespace:
         prog="tests/bench/run",
         description="Measures one gateway thread beside nginx, in a temporary stack. Needs an idle machine.",
     )
-    parser.add_argument("--rounds", type=positive, default=3, help="rounds to take medians of (default: 3)")
-    parser.add_argument("--seconds", type=positive, default=4, help="length of a round (default: 4)")
+    parser.add_argument("--rounds", type=positive, default=7, help="rounds to take medians of (default: 7)")
+    parser.add_argument("--seconds", type=positive, default=3, help="length of a round (default: 3)")
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="(default: all)")
     return parser.parse_args()
 

@@ -49,14 +49,21 @@ def print_line(label: str, values: tuple[str, ...]) -> None:
     print(f"  {label:<20}" + "".join(f"{value:>12}" for value in values))
 
 
+def spread(ratios: list[float]) -> str:
+    """Each ratio is of two rounds that ran back to back."""
+    return f"{median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
 def print_comparison(comparison: Comparison) -> None:
     ours, theirs, counted = comparison.seckill, comparison.baseline, comparison.compared_cpu
     print(f"\n{comparison.title}")
     print_line("", HEADINGS)
     print_line("Seckill", cells(ours))
     print_line(comparison.baseline_name, cells(theirs))
+    pairs = list(zip(ours, theirs, strict=True))
+    rates = [our.rate / their.rate for our, their in pairs]
+    costs = [cpu_us([our], *counted) / cpu_us([their], *counted) for our, their in pairs]
     print(
-        f"  Seckill has {rate(ours) / rate(theirs):.2f}× the rate"
-        f" at {cpu_us(ours, *counted) / cpu_us(theirs, *counted):.2f}× the CPU ({' + '.join(counted)}).\n",
+        f"  Seckill has {spread(rates)} the rate at {spread(costs)} the CPU ({' + '.join(counted)}).\n",
         flush=True,
     )

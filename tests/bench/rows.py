@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from .checks import check_all_accepted, check_all_sold_out
 from .client import buy
@@ -91,16 +92,19 @@ def recipe_round(bench: Bench) -> Round:
     return result
 
 
-def accepted(bench: Bench) -> Comparison:
+def accepted(bench: Bench, scopes: tuple[str, ...]) -> Comparison:
     """A new sale for each round makes the same buyers new again."""
     warm_ups = 2  # Kafka's JVM is still compiling during the first.
-    Sale(bench.stack, "rehearsal", 1).sell_out()
+    name = "-".join(scopes)
+    Sale(bench.stack, f"{name}-rehearsal", 1).sell_out()
     sales = iter(
-        [Sale(bench.stack, f"accept-{n}", bench.load.buyers) for n in range(warm_ups + bench.rounds)]
+        [Sale(bench.stack, f"{name}-{n}", bench.load.buyers, scopes) for n in range(warm_ups + bench.rounds)]
     )
     taken: dict[Sale, int] = {}
     comparison = Comparison(
-        "Accepted purchase, workers stopped", "nginx + Lua", compared_cpu=("server", "redis")
+        f"Accepted purchase, workers stopped, a bucket for the {' and each '.join(scopes)}",
+        "nginx + Lua",
+        compared_cpu=("server", "redis"),
     )
     with bench.stack.worker_stopped():
         comparison.take_turns(
@@ -116,4 +120,8 @@ def accepted(bench: Bench) -> Comparison:
     return comparison
 
 
-ROWS: dict[str, Callable[[Bench], Comparison]] = {"sold-out": sold_out, "accepted": accepted}
+ROWS: dict[str, Callable[[Bench], Comparison]] = {
+    "sold-out": sold_out,
+    "accepted": partial(accepted, scopes=("sale",)),  # The recipe has this one bucket.
+    "accepted-two-buckets": partial(accepted, scopes=("sale", "buyer")),
+}

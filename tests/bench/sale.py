@@ -1,23 +1,24 @@
 """A sale of one hot item in the stack."""
 
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from .checks import require
 from .client import buy, call
 from .stack import Stack
 
-# Both buckets are consulted, and neither runs dry.
-LIMITS = [
-    {"scope": "buyer", "algorithm": "token_bucket", "rate": 100, "burst": 100},
-    {"scope": "sale", "algorithm": "token_bucket", "rate": 1_000_000, "burst": 1_000_000},
-]
+# Each is consulted, and neither runs dry.
+BUCKETS = {
+    "sale": {"scope": "sale", "algorithm": "token_bucket", "rate": 1_000_000, "burst": 1_000_000},
+    "buyer": {"scope": "buyer", "algorithm": "token_bucket", "rate": 3, "burst": 10},
+}
 PAYMENT_SECONDS = 3600  # Nothing expires during a run.
 STALL_SECONDS = 60
 
 
 class Sale:
-    def __init__(self, stack: Stack, name: str, stock: int) -> None:
+    def __init__(self, stack: Stack, name: str, stock: int, scopes: Iterable[str] = tuple(BUCKETS)) -> None:
         """Creates the sale, which takes a running worker."""
         self._stack = stack
         self._name = name
@@ -25,7 +26,8 @@ class Sale:
         self._public_url = f"{stack.settings['STACK_GATEWAY_URLS']}/v1/sales/{name}"
         self.purchase_url = f"{self._public_url}/orders"
         items = [{"sku": "hot", "price": 129900, "stock": stock}]
-        definition = {"currency": "CNY", "payment_seconds": PAYMENT_SECONDS, "limits": LIMITS, "items": items}
+        limits = [BUCKETS[scope] for scope in scopes]
+        definition = {"currency": "CNY", "payment_seconds": PAYMENT_SECONDS, "limits": limits, "items": items}
         self._merchant("PUT", definition)
 
     def sell_out(self) -> None:

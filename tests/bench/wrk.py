@@ -9,7 +9,7 @@ from typing import Self
 from .stack import Stack
 
 CONNECTIONS = 256
-PEAK_RATE = 120_000  # Accepted purchases a second that there are distinct buyers for.
+PEAK_RATE = 80_000  # Accepted purchases a second that there are distinct buyers for.
 
 
 @dataclass(frozen=True)

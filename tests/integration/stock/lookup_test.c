@@ -74,8 +74,9 @@ Test(lookup, a_damaged_record_is_a_failure_and_not_a_missing_order) {
     struct order order = made_at(1, 1000);
     test_apply(order);
     struct redis_call *damage = stock_command("HSET", test_sale->id, KEY_ORDERS);
-    redis_call_add(damage, order_id_slice(&order.id));
-    redis_call_add(damage, SLICE("not an order"));
+    redis_call_add(damage, order_id_buyer_tag(&order.id));
+    redis_call_add(damage,
+                   slice_after(order_id_slice(&order.id), BUYER_TAG_BYTES)); /* A link, and no more. */
     redis_send(test_redis, damage, NULL, NULL);
 
     struct order_lookup lookup = {.order = &order};

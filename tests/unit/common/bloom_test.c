@@ -20,7 +20,7 @@ Test(bloom, starts_empty_and_is_emptied_by_reset) {
 }
 
 /* Consecutive numbers are the poorest hashes that a caller could give. */
-Test(bloom, when_full_forgets_nothing_and_errs_under_one_percent) {
+Test(bloom, when_full_forgets_nothing_and_errs_twice_in_a_thousand_at_most) {
     const uint32_t count = 100000;
     bloom_reset(&filter, count);
     for (uint32_t hash = 0; hash < count; hash++) bloom_add(&filter, hash);
@@ -31,5 +31,5 @@ Test(bloom, when_full_forgets_nothing_and_errs_under_one_percent) {
         imagined += bloom_may_contain(&filter, count + hash);
     }
     cr_assert_eq(found, count);
-    cr_assert_lt(imagined, count / 100);
+    cr_assert_lt(imagined, count / 500);
 }

@@ -46,12 +46,13 @@ function(add_program name layer)
 endfunction()
 
 # Gives `target` a private header with each file that matches `pattern` as a string: lua/reserve.lua
-# becomes `reserve_lua`.
+# becomes `reserve_lua`. Further patterns match what those files include from elsewhere.
 function(embed target header pattern)
     file(GLOB_RECURSE files CONFIGURE_DEPENDS ${pattern})
+    file(GLOB_RECURSE inputs ${pattern} ${ARGN})
     set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded/${header})
     set(script ${PROJECT_SOURCE_DIR}/common/embed.cmake)
-    add_custom_command(OUTPUT ${output} DEPENDS ${files} ${script} VERBATIM
+    add_custom_command(OUTPUT ${output} DEPENDS ${inputs} ${script} VERBATIM
                        COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DOUTPUT=${output} -P ${script})
     target_sources(${target} PRIVATE ${output})
     target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)

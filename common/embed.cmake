@@ -1,14 +1,21 @@
-# Writes OUTPUT, a header with each of FILES as a C string. A line "--#include NAME" stands for the file
-# NAME beside it, since Redis's Lua has no `require`.
+# Writes OUTPUT, a header with each of FILES as a C string. A line "--#include PATH" stands for that file,
+# less any "#!" line, since neither SQL nor Redis's Lua can include.
+function(read_expanded path result)
+    get_filename_component(folder ${path} DIRECTORY)
+    file(READ ${path} text)
+    while(text MATCHES "\n--#include ([a-z_./]+)\n")
+        set(line "${CMAKE_MATCH_0}")
+        read_expanded(${folder}/${CMAKE_MATCH_1} included)
+        string(REGEX REPLACE "^#![^\n]*" "" included "${included}")
+        string(REPLACE "${line}" "\n${included}" text "${text}")
+    endwhile()
+    set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
 set(header "#pragma once\n")
 foreach(path IN LISTS FILES)
-    get_filename_component(folder ${path} DIRECTORY)
     get_filename_component(name ${path} NAME)
-    file(READ ${path} text)
-    while(text MATCHES "\n--#include ([a-z_.]+)\n")
-        file(READ ${folder}/${CMAKE_MATCH_1} included)
-        string(REPLACE "${CMAKE_MATCH_0}" "\n${included}" text "${text}")
-    endwhile()
+    read_expanded(${path} text)
     string(HEX "${text}" hex)
     string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
     string(MAKE_C_IDENTIFIER ${name} identifier)

@@ -1,8 +1,8 @@
-/* Purchases move through three steps, a batch at a time:
+/* Purchases move through two round trips, a batch at a time:
  *
- *     admit ─────────► reserve ─────────────► publish ──────────► 202, or 200 for a repeat
- *       └► 429           ├► 409, 422            └► 503 outcome_unknown
- *                        └► 200 for a repeat that the ledger has
+ *     admit and reserve ─────────► publish ──────────► 202, or 200 for a repeat
+ *       ├► 429, 409, 422             └► 503 outcome_unknown
+ *       └► 200 for a repeat that the ledger has
  *
  * Nothing here gives stock back. A call or a message that timed out may still take effect, so the buyer is
  * told to retry with the same key, and a worker publishes whatever stays unsent. */
@@ -11,14 +11,20 @@
 #include "common/alloc.h"
 #include "common/clock.h"
 #include "common/metrics.h"
+#include "gateway/receipts.h"
 #include "gateway/sale_cache.h"
 #include "gateway/verdicts.h"
+#include "gateway_lua.h"
 #include "proto/request.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
 static_assert(STOCK_MAX_BATCH <= LIMITER_MAX_BATCH, "one batch must suit both scripts");
+
+REDIS_SCRIPT(script, checkout_lua)
+
+enum { REPLY_OF_LIMITER, REPLY_OF_STOCK };
 
 METRIC(batch_sizes, "seckill_reserve_batch_size", "Purchases in one call to the reserve script.",
        METRIC_SIZES, .label = NULL)
@@ -31,44 +37,32 @@ struct publication {
     struct unsent_entry entry;
 };
 
-static batcher_send admit, reserve;
-static limiter_cb on_admitted;
-static stock_reserve_cb on_reserved;
+/* The two sides of each purchase in a call. */
+struct batch {
+    struct admission *admissions[STOCK_MAX_BATCH];
+    struct reservation *reservations[STOCK_MAX_BATCH];
+    size_t count;
+};
+
+static batcher_send reserve;
+static redis_reply_cb on_reserved;
 static kafka_batch_cb on_published;
 
 void checkout_begin(struct purchase *purchase) {
     struct visit *visit = &purchase->visit;
-    purchase->admission.buyer = &visit->order.id;
+    purchase->admission = (struct admission){.buyer = &visit->order.id};
     purchase->reservation.order = &visit->order;
-    if (visit->sale->lease.sale->rule_count > 0) {
-        batcher_add(&visit->sale->admissions, admit, visit);
-    } else {
-        batcher_add(&visit->sale->reservations, reserve, visit);
-    }
+    batcher_add(&visit->sale->purchases, reserve, visit);
 }
 
-static void admit(struct batcher *batcher) {
-    struct admission *admissions[STOCK_MAX_BATCH];
-    size_t count = 0;
+/* Leaves out those that the limiter has refused. */
+static void gather(const struct visit_list *visits, struct batch *batch) {
+    batch->count = 0;
     struct visit *visit;
-    STAILQ_FOREACH (visit, &batcher->flying, link) admissions[count++] = &purchase_of(visit)->admission;
-
-    visit = STAILQ_FIRST(&batcher->flying);
-    limiter_admit(visit->gateway->redis, visit->sale->lease.sale, admissions, count, on_admitted, batcher);
-}
-
-static void on_admitted(bool decided, void *batcher) {
-    struct visit_list visits;
-    batcher_land(batcher, &visits);
-    for (struct visit *visit; (visit = visit_list_pop(&visits)) != NULL;) {
-        const struct admission *admission = &purchase_of(visit)->admission;
-        if (!decided) {
-            visit_refuse_without_redis(visit);
-        } else if (admission->wait_ms > 0) {
-            verdict_rate_limited(visit, admission);
-        } else {
-            batcher_add(&visit->sale->reservations, reserve, visit);
-        }
+    STAILQ_FOREACH (visit, visits, link) {
+        if (purchase_of(visit)->admission.wait_ms > 0) continue;
+        batch->admissions[batch->count] = &purchase_of(visit)->admission;
+        batch->reservations[batch->count++] = &purchase_of(visit)->reservation;
     }
 }
 
@@ -81,18 +75,29 @@ static void refuse_without_kafka(struct batcher *batcher) {
 }
 
 static void reserve(struct batcher *batcher) {
-    const struct gateway *gateway = STAILQ_FIRST(&batcher->flying)->gateway;
-    if (!kafka_producer_is_ready(gateway->requests)) {
+    const struct visit *first = STAILQ_FIRST(&batcher->flying);
+    if (!kafka_producer_is_ready(first->gateway->requests)) {
         refuse_without_kafka(batcher);
         return;
     }
-    struct reservation *reservations[STOCK_MAX_BATCH];
-    size_t count = 0;
-    struct visit *visit;
-    STAILQ_FOREACH (visit, &batcher->flying, link) reservations[count++] = &purchase_of(visit)->reservation;
+    struct batch batch;
+    gather(&batcher->flying, &batch);
+    metric_observe(&batch_sizes, 0, (int64_t)batch.count);
+    struct redis_call *admit = limiter_call(first->sale->lease.sale, batch.admissions, batch.count);
+    struct redis_call *both = redis_call_join(&script, admit, reserve_call(batch.reservations, batch.count));
+    redis_send(first->gateway->redis, both, on_reserved, batcher);
+}
 
-    metric_observe(&batch_sizes, 0, (int64_t)count);
-    stock_reserve(gateway->redis, reservations, count, on_reserved, batcher);
+static bool read_verdicts(enum call_status status, const redisReply *reply, const struct visit_list *visits,
+                          struct unsent_entry *entry) {
+    struct batch batch;
+    gather(visits, &batch);
+    if (status == CALL_ANSWERED) {
+        limiter_read(redis_reply_array(reply, REPLY_OF_LIMITER), batch.admissions, batch.count);
+        gather(visits, &batch);
+        reply = redis_reply_array(reply, REPLY_OF_STOCK);
+    }
+    return reserve_read(status, reply, batch.reservations, batch.count, entry);
 }
 
 /* Takes the visits. */
@@ -115,27 +120,32 @@ static void publish(struct visit_list *visits, const struct unsent_entry *entry,
     kafka_batch_end(batch, PURCHASE_DEADLINE_MS - spent_ms, on_published, publication);
 }
 
-static void on_reserved(const struct unsent_entry *entry, void *arg) {
+static void on_reserved(enum call_status status, const redisReply *reply, void *arg) {
     struct batcher *batcher = arg;
     struct visit_list visits, queued = STAILQ_HEAD_INITIALIZER(queued);
+    struct unsent_entry entry;
     batcher_land(batcher, &visits);
+    bool has_entry = read_verdicts(status, reply, &visits, &entry);
     for (struct visit *visit; (visit = visit_list_pop(&visits)) != NULL;) {
-        enum reserve_outcome outcome = purchase_of(visit)->reservation.outcome;
-        if (outcome != RESERVE_ACCEPTED && outcome != RESERVE_REPEATED) {
-            verdict_refuse(visit, outcome);
+        const struct purchase *purchase = purchase_of(visit);
+        if (purchase->admission.wait_ms > 0) {
+            verdict_rate_limited(visit, &purchase->admission);
+        } else if (purchase->reservation.outcome != RESERVE_ACCEPTED &&
+                   purchase->reservation.outcome != RESERVE_REPEATED) {
+            verdict_refuse(visit, purchase->reservation.outcome);
         } else if (visit->order.status == ORDER_QUEUED) {
             STAILQ_INSERT_TAIL(&queued, visit, link); /* A repeat too: its first message may be lost. */
         } else {
             visit_answer_order(visit, 200);
         }
     }
-    if (!STAILQ_EMPTY(&queued)) publish(&queued, entry, batcher->sent_us);
+    if (!STAILQ_EMPTY(&queued)) publish(&queued, has_entry ? &entry : NULL, batcher->sent_us);
 }
 
 static void on_published(bool acknowledged, void *arg) {
     struct publication *publication = arg;
     if (acknowledged && publication->has_entry) {
-        stock_mark_sent(publication->gateway->redis, &publication->entry, NULL, NULL);
+        receipts_add(publication->gateway->receipts, &publication->entry);
     }
     for (struct visit *visit; (visit = visit_list_pop(&publication->visits)) != NULL;) {
         if (acknowledged) {

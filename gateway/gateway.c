@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "gateway/auth.h"
 #include "gateway/config.h"
+#include "gateway/receipts.h"
 #include "gateway/routes.h"
 #include "gateway/sale_cache.h"
 #include "gateway/verdicts.h"
@@ -31,6 +32,7 @@ static void open_parts(struct gateway *gateway) {
     gateway->redis = redis_new(gateway->loop, &redis_configured);
     gateway->requests =
         kafka_producer_new(gateway->loop, kafka_configured_brokers, REQUESTS_TOPIC, SPREAD_BY_TIME);
+    gateway->receipts = receipts_new(gateway->loop, gateway->redis);
     gateway->auth = auth_new(gateway_config.jwt_secret, gateway_config.jwt_secret_previous);
     gateway->sales = sale_cache_new(gateway);
     gateway->verdicts = verdicts_new();
@@ -41,8 +43,10 @@ static void open_parts(struct gateway *gateway) {
 }
 
 static void close_parts(struct gateway *gateway) {
-    loop_poll(gateway->loop); /* Sends the last deletions of unsent entries. */
+    receipts_flush(gateway->receipts);
+    loop_poll(gateway->loop);
     kafka_producer_free(gateway->requests);
+    receipts_free(gateway->receipts);
     redis_free(gateway->redis); /* Before the cache, whose renewals it ends. */
     timer_free(gateway->warm_up);
     waiters_free(gateway->waiters);

@@ -20,6 +20,7 @@ struct gateway {
     struct http_server *server;
     struct redis *redis;
     struct kafka_producer *requests;
+    struct receipts *receipts;
     struct auth *auth;
     struct sale_cache *sales;
     struct verdicts *verdicts;

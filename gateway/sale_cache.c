@@ -43,8 +43,7 @@ static struct cached_sale *find_or_add(struct sale_cache *cache, const char *id)
 static void evict_if_unused(struct cached_sale *sale) {
     if (sale->visits > 0 || sale->is_renewing) return;
     LIST_REMOVE(sale, link);
-    batcher_clear(&sale->admissions);
-    batcher_clear(&sale->reservations);
+    batcher_clear(&sale->purchases);
     batcher_clear(&sale->lookups);
     buffer_free(&sale->public_view);
     lease_clear(&sale->lease);

@@ -6,7 +6,7 @@
 
 struct cached_sale {
     struct lease lease;
-    struct batcher admissions, reservations, lookups;
+    struct batcher purchases, lookups;
     struct buffer public_view; /* Emptied whenever the lease is renewed. */
     size_t visits;
 

@@ -5,30 +5,8 @@
 
 #include <assert.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 REDIS_SCRIPT(script, admit_lua)
-
-struct admit_call {
-    limiter_cb *done;
-    void *arg;
-    enum rule_scope scopes[SALE_MAX_RULES];
-    size_t count;
-    struct admission *admissions[];
-};
-
-static void on_reply(enum call_status status, const redisReply *reply, void *arg) {
-    struct admit_call *call = arg;
-    for (size_t at = 0; status == CALL_ANSWERED && at < reply->elements; at += 3) {
-        size_t request = (size_t)redis_reply_integer(reply, at) - 1;
-        size_t rule = (size_t)redis_reply_integer(reply, at + 1) - 1;
-        assert(request < call->count && rule < SALE_MAX_RULES);
-        call->admissions[request]->refused_by = call->scopes[rule];
-        call->admissions[request]->wait_ms = redis_reply_integer(reply, at + 2);
-    }
-    call->done(status == CALL_ANSWERED, call->arg);
-    free(call);
-}
 
 /* A rule is known by its place among those of its scope, so its buckets outlive a change to its rate. */
 static void add_keys(struct redis_call *command, const struct sale *sale) {
@@ -54,25 +32,29 @@ static void add_rule(struct redis_call *command, const struct rule *rule) {
     redis_call_add_integer(command, rule->burst);
 }
 
-void limiter_admit(struct redis *redis, const struct sale *sale, struct admission *const *admissions,
-                   size_t count, limiter_cb *done, void *arg) {
+struct redis_call *limiter_call(const struct sale *sale, struct admission *const *admissions, size_t count) {
     assert(count > 0 && count <= LIMITER_MAX_BATCH);
-    struct admit_call *call = must(malloc(sizeof *call + count * sizeof *admissions));
-    *call = (struct admit_call){.done = done, .arg = arg, .count = count};
-
-    struct redis_call *command = redis_call_script(&script, 2 * sale->rule_count);
+    struct redis_call *command = redis_call_script(&script);
     add_keys(command, sale);
     bool needs_buyers = false;
     for (size_t i = 0; i < sale->rule_count; i++) {
-        call->scopes[i] = sale->rules[i].scope;
         needs_buyers = needs_buyers || sale->rules[i].scope == SCOPE_BUYER;
         add_rule(command, &sale->rules[i]);
     }
     redis_call_add_integer(command, (int64_t)count);
-    for (size_t i = 0; i < count; i++) {
-        call->admissions[i] = admissions[i];
-        admissions[i]->wait_ms = 0;
-        if (needs_buyers) redis_call_add(command, order_id_buyer_tag(admissions[i]->buyer));
+    for (size_t i = 0; needs_buyers && i < count; i++) {
+        redis_call_add(command, order_id_buyer_tag(admissions[i]->buyer));
     }
-    redis_send(redis, command, on_reply, call);
+    return command;
+}
+
+void limiter_read(const redisReply *reply, struct admission *const *admissions, size_t count) {
+    for (size_t i = 0; i < count; i++) admissions[i]->wait_ms = 0;
+    for (size_t at = 0; at < reply->elements; at += 3) {
+        size_t request = (size_t)redis_reply_integer(reply, at) - 1;
+        assert(request < count);
+        bool is_sale = slice_equals(redis_reply_slice(reply, at + 1), slice_of(rule_scope_names[SCOPE_SALE]));
+        admissions[request]->refused_by = is_sale ? SCOPE_SALE : SCOPE_BUYER;
+        admissions[request]->wait_ms = redis_reply_integer(reply, at + 2);
+    }
 }

@@ -1,7 +1,7 @@
 /* Admits buyers by a sale's token buckets. The buckets are in Redis, so all gateways share them. */
 #pragma once
 
-#include "common/redis/client.h"
+#include "common/redis/call.h"
 #include "proto/sale.h"
 
 #define LIMITER_MAX_BATCH 256
@@ -12,10 +12,8 @@ struct admission {
     enum rule_scope refused_by;
 };
 
-/* Not `decided`: Redis gave no answer, and nobody is admitted. */
-typedef void limiter_cb(bool decided, void *arg);
+/* The call that decides from 1 to LIMITER_MAX_BATCH requests, in order. Without an answer, admit nobody. */
+struct redis_call *limiter_call(const struct sale *sale, struct admission *const *admissions, size_t count);
 
-/* Decides from 1 to LIMITER_MAX_BATCH requests, in order. `done` runs exactly once, later; each admission
- * must live until then. The sale and the array are only borrowed. */
-void limiter_admit(struct redis *redis, const struct sale *sale, struct admission *const *admissions,
-                   size_t count, limiter_cb *done, void *arg);
+/* Gives the same admissions their verdicts. */
+void limiter_read(const redisReply *reply, struct admission *const *admissions, size_t count);

@@ -3,7 +3,7 @@
 static const char *const key_names[KEY_COUNT] = {"sale", "items", "orders", "buyers", "winners", "unsent"};
 
 struct redis_call *stock_script(const struct redis_script *script, const char *sale_id) {
-    struct redis_call *call = redis_call_script(script, KEY_COUNT);
+    struct redis_call *call = redis_call_script(script);
     for (size_t key = 0; key < KEY_COUNT; key++) redis_call_add_key(call, sale_id, key_names[key]);
     return call;
 }

@@ -28,9 +28,10 @@ struct reservation {
     enum reserve_outcome outcome;
 };
 
-/* Every outcome is set. `entry` notes the accepted orders as unsent; it is NULL if there are none. */
-typedef void stock_reserve_cb(const struct unsent_entry *entry, void *arg);
+/* The call that decides from 1 to STOCK_MAX_BATCH reservations of one sale. */
+struct redis_call *reserve_call(struct reservation *const *reservations, size_t count);
 
-/* From 1 to STOCK_MAX_BATCH reservations of one sale. */
-void stock_reserve(struct redis *redis, struct reservation *const *reservations, size_t count,
-                   stock_reserve_cb *done, void *arg);
+/* Sets every outcome, however the call ended. True if some are accepted: `entry` then notes them as unsent.
+ */
+bool reserve_read(enum call_status status, const redisReply *reply, struct reservation *const *reservations,
+                  size_t count, struct unsent_entry *entry);

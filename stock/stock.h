@@ -1,5 +1,6 @@
-/* What all calls into `stock` have in common. Each is asynchronous: its callback runs exactly once, later, on
- * the loop of the Redis client. What it is to fill in must live until then; all else is only borrowed. */
+/* What calls into `stock` that take a callback have in common. Each is asynchronous: its callback runs
+ * exactly once, later, on the loop of the Redis client. What it is to fill in must live until then; all else
+ * is only borrowed. */
 #pragma once
 
 #include "common/redis/client.h"

@@ -11,7 +11,7 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
-#define PARTITION_TURN_US 10000
+#define PARTITION_TURN_US 25000
 
 /* Lives until it has been answered and librdkafka has reported on every message, whichever is later. */
 struct kafka_batch {

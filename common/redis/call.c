@@ -25,16 +25,39 @@ static void write_argument(struct buffer *out, struct slice argument) {
     buffer_add(out, SLICE("\r\n"));
 }
 
+static void write_integer(struct buffer *out, int64_t argument) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, argument);
+    write_argument(out, slice_of(digits));
+}
+
 struct redis_call *redis_call_command(const char *name) {
     struct redis_call *call = alloc_zeroed(1, sizeof *call);
     redis_call_add(call, slice_of(name));
     return call;
 }
 
-struct redis_call *redis_call_script(const struct redis_script *script, size_t key_count) {
+struct redis_call *redis_call_script(const struct redis_script *script) {
     struct redis_call *call = alloc_zeroed(1, sizeof *call);
     call->script = script;
-    redis_call_add_integer(call, (int64_t)key_count);
+    return call;
+}
+
+struct redis_call *redis_call_join(const struct redis_script *script, struct redis_call *first,
+                                   struct redis_call *second) {
+    struct redis_call *call = redis_call_script(script);
+    buffer_add(&call->arguments, slice_bytes(first->arguments.data, first->key_bytes));
+    buffer_add(&call->arguments, slice_bytes(second->arguments.data, second->key_bytes));
+    call->key_count = first->key_count + second->key_count;
+    call->key_bytes = call->arguments.len;
+
+    redis_call_add_integer(call, (int64_t)first->key_count);
+    redis_call_add_integer(call, (int64_t)(first->argument_count - first->key_count));
+    buffer_add(&call->arguments, slice_after(buffer_slice(&first->arguments), first->key_bytes));
+    buffer_add(&call->arguments, slice_after(buffer_slice(&second->arguments), second->key_bytes));
+    call->argument_count += first->argument_count + second->argument_count;
+    redis_call_free(first);
+    redis_call_free(second);
     return call;
 }
 
@@ -44,9 +67,8 @@ void redis_call_add(struct redis_call *call, struct slice argument) {
 }
 
 void redis_call_add_integer(struct redis_call *call, int64_t argument) {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRId64, argument);
-    redis_call_add(call, slice_of(digits));
+    write_integer(&call->arguments, argument);
+    call->argument_count++;
 }
 
 void redis_call_add_key(struct redis_call *call, const char *tag, const char *name) {
@@ -57,13 +79,16 @@ void redis_call_add_key(struct redis_call *call, const char *tag, const char *na
     for (size_t i = 0; i < COUNT_OF(parts); i++) buffer_add(&call->arguments, parts[i]);
     buffer_add(&call->arguments, SLICE("\r\n"));
     call->argument_count++;
+    call->key_count++;
+    call->key_bytes = call->arguments.len;
 }
 
 void redis_call_write(const struct redis_call *call, struct buffer *out) {
-    write_count(out, '*', call->argument_count + (call->script != NULL ? 2 : 0));
+    write_count(out, '*', call->argument_count + (call->script != NULL ? 3 : 0));
     if (call->script != NULL) {
         write_argument(out, call->sent_source ? SLICE("EVAL") : SLICE("EVALSHA"));
         write_argument(out, slice_of(call->sent_source ? call->script->source : call->script->sha1));
+        write_integer(out, (int64_t)call->key_count);
     }
     buffer_add(out, buffer_slice(&call->arguments));
 }
@@ -86,4 +111,10 @@ struct slice redis_reply_slice(const redisReply *array, size_t index) {
 int64_t redis_reply_integer(const redisReply *array, size_t index) {
     const redisReply *element = element_of(array, index, REDIS_REPLY_INTEGER);
     return element != NULL ? element->integer : 0;
+}
+
+const redisReply *redis_reply_array(const redisReply *array, size_t index) {
+    static const redisReply empty = {.type = REDIS_REPLY_ARRAY};
+    const redisReply *element = element_of(array, index, REDIS_REPLY_ARRAY);
+    return element != NULL ? element : &empty;
 }

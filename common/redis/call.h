@@ -32,6 +32,7 @@ struct redis_call {
     const struct redis_script *script; /* Or NULL for a plain command. */
     struct buffer arguments;           /* In Redis's wire format. */
     size_t argument_count;
+    size_t key_count, key_bytes; /* The keys are the first of the arguments. */
 
     /* The client's, once sent. */
     TAILQ_ENTRY(redis_call) link;
@@ -43,8 +44,13 @@ struct redis_call {
 
 struct redis_call *redis_call_command(const char *name);
 
-/* The first `key_count` arguments are its keys. */
-struct redis_call *redis_call_script(const struct redis_script *script, size_t key_count);
+/* Add its keys before any other argument. */
+struct redis_call *redis_call_script(const struct redis_script *script);
+
+/* Takes two script calls, and makes one call of a script that runs both. It gets the keys of the first and
+ * the second; then how many keys and other arguments the first has; then the other arguments of each. */
+struct redis_call *redis_call_join(const struct redis_script *script, struct redis_call *first,
+                                   struct redis_call *second);
 
 void redis_call_add(struct redis_call *call, struct slice argument);
 void redis_call_add_integer(struct redis_call *call, int64_t argument);
@@ -60,3 +66,4 @@ void redis_call_free(struct redis_call *call);
 /* Parts of an array reply. What is missing or of another type reads as empty or 0. */
 struct slice redis_reply_slice(const redisReply *array, size_t index);
 int64_t redis_reply_integer(const redisReply *array, size_t index);
+const redisReply *redis_reply_array(const redisReply *array, size_t index);

@@ -2,7 +2,7 @@
 -- Token buckets, on Redis's clock. A request takes one token from every rule, or from none.
 -- KEYS: two hashes for each rule. ARGV: each rule's scope, rate and burst; the number of requests; and, if
 -- any rule is for buyers, each request's buyer tag.
--- Returns, for each refused request: its number, the number of the rule that makes it wait longest, and that
+-- Returns, for each refused request: its number, the scope of the rule that makes it wait longest, and that
 -- wait in milliseconds.
 --
 -- A full bucket needs no record, and any bucket left alone for burst / rate is full. So each rule writes to
@@ -31,7 +31,7 @@ end
 local function load_rule(n)
     local rate, burst = ARGV[3 * n - 1] / 1000, tonumber(ARGV[3 * n])
     local rule = {young = KEYS[2 * n - 1], old = KEYS[2 * n], rate = rate, burst = burst, tokens = {},
-                  is_shared = ARGV[3 * n - 2] == 'sale',
+                  scope = ARGV[3 * n - 2], is_shared = ARGV[3 * n - 2] == 'sale',
                   period = min(math.ceil(3 * burst / rate) + 1000, LONGEST_PERIOD_MS)}
     rule.born = rotate(rule)
 
@@ -68,7 +68,7 @@ for i = 1, request_count do
         local rule = rules[n]
         local level = rule.tokens[rule.is_shared and 'all' or buyer]
         if level and level < 1 and (1 - level) / rule.rate > longest then
-            longest, slowest = (1 - level) / rule.rate, n
+            longest, slowest = (1 - level) / rule.rate, rule.scope
         end
     end
     if slowest then

@@ -7,7 +7,7 @@
 
 #define NEVER 1e-5 /* The lowest rate: a token in 28 hours. */
 
-static struct admission admissions[LIMITER_MAX_BATCH];
+static struct admission admissions[LIMITER_MAX_BATCH], *each[LIMITER_MAX_BATCH];
 
 TEST_SALE_SUITE(limiter);
 
@@ -15,15 +15,20 @@ static void add_rule(enum rule_scope scope, double rate, int64_t burst) {
     test_sale->rules[test_sale->rule_count++] = (struct rule){scope, rate, burst};
 }
 
+static void on_reply(enum call_status status, const redisReply *reply, void *count) {
+    if (status == CALL_ANSWERED) limiter_read(reply, each, *(const size_t *)count);
+    test_on_done(status == CALL_ANSWERED, NULL);
+}
+
 static bool decide(const int *buyers, size_t count) {
     static struct order_id ids[LIMITER_MAX_BATCH];
-    struct admission *each[LIMITER_MAX_BATCH];
     for (size_t i = 0; i < count; i++) {
         ids[i] = test_order(buyers[i], "", 0, 1).id;
         admissions[i] = (struct admission){.buyer = &ids[i], .wait_ms = -1};
         each[i] = &admissions[i];
     }
-    return AWAIT(limiter_admit, test_redis, test_sale, each, count);
+    redis_send(test_redis, limiter_call(test_sale, each, count), on_reply, &count);
+    return test_await_done();
 }
 
 /* One batch, with a letter for each request's buyer. The verdict on each is `+` if it is admitted, or else
@@ -133,10 +138,4 @@ Test(limiter, a_full_batch_passes_through_the_most_rules) {
     cr_assert(decide(buyers, LIMITER_MAX_BATCH));
     for (int i = 0; i < LIMITER_MAX_BATCH; i++)
         cr_assert_eq(admissions[i].wait_ms == 0, i < 200, "request %d", i);
-}
-
-Test(limiter, nothing_is_decided_without_redis) {
-    add_rule(SCOPE_BUYER, 1, 1);
-    test_redis_cut_off();
-    cr_expect_not(decide((int[]){1}, 1));
 }

@@ -73,18 +73,20 @@ struct order test_order_as(struct order order, enum order_status status, int64_t
     return order;
 }
 
-static void on_reserved(const struct unsent_entry *entry, void *arg) {
-    test_unsent = entry != NULL ? *entry : (struct unsent_entry){0};
-    test_on_done(true, arg);
+static struct reservation reservations[STOCK_MAX_BATCH], *each[STOCK_MAX_BATCH];
+
+static void on_reserved(enum call_status status, const redisReply *reply, void *count) {
+    test_unsent = (struct unsent_entry){0};
+    reserve_read(status, reply, each, *(const size_t *)count, &test_unsent);
+    test_on_done(true, NULL);
 }
 
 void test_reserve(struct order *orders, size_t count, enum reserve_outcome *outcomes) {
-    struct reservation reservations[STOCK_MAX_BATCH], *each[STOCK_MAX_BATCH] = {0};
     for (size_t i = 0; i < count; i++) {
         reservations[i] = (struct reservation){&orders[i], RESERVE_OUTCOME_COUNT};
         each[i] = &reservations[i];
     }
-    stock_reserve(test_redis, each, count, on_reserved, NULL);
+    redis_send(test_redis, reserve_call(each, count), on_reserved, &count);
     test_await_done();
     for (size_t i = 0; i < count; i++) outcomes[i] = reservations[i].outcome;
 }

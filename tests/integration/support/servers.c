@@ -72,7 +72,7 @@ static void on_wiped(enum call_status status, const redisReply *reply, void *arg
 
 void test_redis_wipe(const char *tag) {
     if (!redis_is_up(test_redis)) connect_to(test_setting("SECKILL_REDIS_URL"));
-    struct redis_call *call = redis_call_script(&wipe_script, 0);
+    struct redis_call *call = redis_call_script(&wipe_script);
     redis_call_add_key(call, tag, "*");
     redis_send(test_redis, call, on_wiped, NULL);
     cr_assert(test_await_done());

@@ -93,7 +93,7 @@ Test(redis_client, a_script_that_redis_lacks_is_sent_whole_and_runs_once) {
 
     for (char runs[] = "1"; runs[0] <= '3'; runs[0]++) {
         if (runs[0] == '3') ask(test_redis, COMMAND("SCRIPT", "FLUSH"));
-        struct redis_call *call = redis_call_script(&script, 1);
+        struct redis_call *call = redis_call_script(&script);
         redis_call_add_key(call, name, "runs");
         struct answer answer = ask(redis, call);
         cr_expect_str_eq(answer.text, runs);

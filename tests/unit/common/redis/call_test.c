@@ -29,12 +29,12 @@ Test(redis_call, a_key_carries_the_format_and_a_hash_tag) {
 }
 
 Test(redis_call, a_script_goes_by_its_hash_or_by_its_source) {
-    struct redis_call *call = redis_call_script(&script, 1);
-    redis_call_add(call, SLICE("k"));
+    struct redis_call *call = redis_call_script(&script);
+    redis_call_add(call, SLICE("a"));
     expect_wire(call, SLICE("*4\r\n$7\r\nEVALSHA\r\n$40\r\ne0e1f9fabfc9d4800c877a703b823ac0578ff8db\r\n"
-                            "$1\r\n1\r\n$1\r\nk\r\n"));
+                            "$1\r\n0\r\n$1\r\na\r\n"));
     call->sent_source = true;
-    expect_wire(call, SLICE("*4\r\n$4\r\nEVAL\r\n$8\r\nreturn 1\r\n$1\r\n1\r\n$1\r\nk\r\n"));
+    expect_wire(call, SLICE("*4\r\n$4\r\nEVAL\r\n$8\r\nreturn 1\r\n$1\r\n0\r\n$1\r\na\r\n"));
     redis_call_free(call);
 }
 
@@ -50,4 +50,21 @@ Test(redis_call, a_part_that_is_missing_or_of_another_type_reads_as_nothing) {
     cr_expect_eq(redis_reply_slice(&array, 1).len, 0);
     cr_expect_eq(redis_reply_slice(&array, 2).len, 0);
     cr_expect_eq(redis_reply_integer(&number, 0), 0);
+}
+
+Test(redis_call, joined_calls_have_all_their_keys_first) {
+    struct redis_call *first = redis_call_script(&script), *second = redis_call_script(&script);
+    redis_call_add_key(first, "s", "j");
+    redis_call_add(first, SLICE("a"));
+    redis_call_add(first, SLICE("b"));
+    redis_call_add_key(second, "s", "k");
+    redis_call_add(second, SLICE("c"));
+
+    struct redis_call *call = redis_call_join(&script, first, second);
+
+    call->sent_source = true;
+    expect_wire(call, SLICE("*10\r\n$4\r\nEVAL\r\n$8\r\nreturn 1\r\n$1\r\n2\r\n"
+                            "$16\r\nseckill:v1:{s}:j\r\n$16\r\nseckill:v1:{s}:k\r\n$1\r\n1\r\n$1\r\n2\r\n"
+                            "$1\r\na\r\n$1\r\nb\r\n$1\r\nc\r\n"));
+    redis_call_free(call);
 }

@@ -1,0 +1,18 @@
+#!lua
+-- Admits a batch and reserves for those admitted, in one round trip. KEYS and ARGV are those of the two
+-- scripts, as redis_call_join lays them out. Returns both scripts' replies.
+
+local function admit(KEYS, ARGV)
+--#include ../../limiter/lua/admit.lua
+end
+
+local function reserve(KEYS, ARGV)
+--#include ../../stock/lua/reserve.lua
+end
+
+local last_key, last_argument = tonumber(ARGV[1]), 2 + ARGV[2]
+local refusals = admit({unpack(KEYS, 1, last_key)}, {unpack(ARGV, 3, last_argument)})
+
+local admitted = {unpack(ARGV, last_argument + 1)}
+for at = #refusals - 2, 1, -3 do table.remove(admitted, refusals[at]) end
+return {refusals, #admitted > 0 and reserve({unpack(KEYS, last_key + 1)}, admitted) or {}}

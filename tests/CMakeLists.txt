@@ -9,4 +9,4 @@ function(add_suite name folder)
 endfunction()
 
 add_suite(unit-tests unit gateway)
-add_suite(integration-tests integration limiter stock)
+add_suite(integration-tests integration limiter order-worker)

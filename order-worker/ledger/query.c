@@ -49,7 +49,7 @@ static void put(struct db *db, struct type type, struct slice value) {
         uint32_t len = htobe32(value.data != NULL ? (uint32_t)value.len : NULL_LEN);
         buffer_add(&param->bytes, slice_bytes(&len, sizeof len));
     }
-    buffer_add(&param->bytes, value);
+    if (value.data != NULL) buffer_add(&param->bytes, value);
 }
 
 static void put_64_bits(struct db *db, struct type type, int64_t value, bool is_null) {

@@ -1,6 +1,6 @@
 """Every change is announced on seckill_events."""
 
-from support.sale import definition
+from support.sale import definition, item
 from support.timing import eventually, parse_time
 from support.tools import events
 
@@ -64,3 +64,12 @@ def test_each_version_of_a_sale_is_announced(stack, sale):
     assert story(found) == [(version, "sale.updated") for version in (1, 2, 3)]
     states = [(event["data"]["items"][0]["stock"], event["data"]["paused"]) for event in found]
     assert states == [(10, False), (20, False), (20, True)]
+
+
+def test_the_largest_sale_is_announced(stack, new_sale):
+    wordy = {"name": "n" * 1024, "image_url": "/" + "u" * 2047}
+    sale = new_sale(items=[item(f"sku-{number}", **wordy) for number in range(1000)])
+
+    (event,) = announced(stack, sale.id, 1)
+
+    assert len(event["data"]["items"]) == 1000

@@ -136,3 +136,17 @@ def test_sales_are_listed_page_by_page(stack, new_sale):
 @pytest.mark.parametrize(("method", "path"), [("GET", ""), ("POST", "/pause"), ("POST", "/resume")])
 def test_an_unknown_sale_is_not_found(stack, unborn_sale, method, path):
     assert stack.merchant.request(method, unborn_sale.admin_path + path).outcome == (404, "sale_not_found")
+
+
+def test_lowering_stock_rejects_queued_purchases_that_no_longer_fit(stack, sale, buy_unheard):
+    sale.order("ann")
+    queued = buy_unheard(sale, "too late")
+    sale.may_reject = True
+
+    lowered = sale.put(definition(stock=1))
+
+    order = sale.written(queued)
+    if lowered.status == 200:
+        assert (order["status"], order["reason"], order["holds_units"]) == ("rejected", "sold_out", False)
+    else:  # A slow machine let the order reach the ledger first.
+        assert (lowered.outcome, order["status"]) == ((409, "stock_below_taken"), "pending_payment")

@@ -92,7 +92,7 @@ void test_reserve(struct order *orders, size_t count, enum reserve_outcome *outc
 }
 
 enum reserve_outcome test_buy(struct order order) {
-    enum reserve_outcome outcome;
+    enum reserve_outcome outcome = RESERVE_UNKNOWN;
     test_reserve(&order, 1, &outcome);
     order_clear(&order);
     return outcome;

@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-REDIS_SCRIPT(wipe_script, "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end")
+REDIS_SCRIPT(wipe_script, "for _, key in ipairs(redis.call('KEYS', KEYS[1])) do redis.call('DEL', key) end")
 
 struct loop *test_loop;
 struct redis *test_redis;

@@ -35,6 +35,7 @@ class Sale:
         self.id = sale_id
         self.path = f"/v1/sales/{sale_id}"
         self.admin_path = f"/admin/v1/sales/{sale_id}"
+        self.may_reject = False  # Only if the shop lowers stock, or Redis loses writes.
         self._stack = stack
         self._gateways = itertools.cycle(stack.gateways)
         self._merchants = itertools.cycle(stack.merchants)
@@ -162,7 +163,7 @@ class Sale:
         assert self._promised_ids <= set(ids), "an accepted purchase was lost"
         unpromised = [order["buyer"] for order in orders if order["id"] not in self._promised_ids]
         assert set(unpromised) <= self._buyers_in_doubt, "an order came from a refused purchase"
-        assert all(order["status"] != "rejected" for order in orders)
+        assert self.may_reject or all(order["status"] != "rejected" for order in orders)
 
     @staticmethod
     def _check_units(counted, shown, orders):

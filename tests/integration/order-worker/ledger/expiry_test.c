@@ -1,0 +1,40 @@
+#include "order-worker/ledger/expiry.h"
+
+#include "support/ledgers.h"
+
+TEST_LEDGER_SUITE(expiry);
+
+static size_t expire(void) {
+    size_t count;
+    cr_assert(ledger_expire(test_ledger, &count), "%s", ledger_error(test_ledger));
+    return count;
+}
+
+Test(expiry, only_overdue_orders_give_their_units_back) {
+    test_ledger_open(1, 10);
+    struct order overdue = test_order(1, "k", 0, 2);
+    TAKE(PURCHASE(overdue), PURCHASE(test_order(2, "k", 0, 3)));
+    cr_expect_eq(expire(), 0);
+    test_sql("UPDATE orders SET pay_by = now() - interval '1 ms' WHERE buyer = 'buyer-1'");
+
+    cr_expect_eq(expire(), 1);
+    cr_expect_eq(expire(), 0);
+    cr_expect_eq(test_stored(overdue).status, ORDER_EXPIRED);
+    test_assert_counts(0, 3, 0);
+    cr_expect_eq(test_sql("SELECT sum(units) FROM buyers"), 3);
+}
+
+Test(expiry, a_locked_order_is_passed_over) {
+    test_ledger_open(1, 10);
+    TAKE(PURCHASE(test_order(1, "k", 0, 1)), PURCHASE(test_order(2, "k", 0, 1)));
+    test_sql("UPDATE orders SET pay_by = now() - interval '1 ms'");
+    struct ledger *payer = test_ledger_new();
+    cr_assert(ledger_connect(payer));
+    db_begin(&payer->db);
+    db_script(&payer->db, "SELECT 1 FROM orders WHERE buyer = 'buyer-1' FOR UPDATE");
+
+    cr_expect_eq(expire(), 1);
+    cr_assert_eq(db_end(&payer->db), DB_OK);
+    cr_expect_eq(expire(), 1);
+    ledger_free(payer);
+}

@@ -1,0 +1,86 @@
+#include "support/ledgers.h"
+
+TEST_LEDGER_SUITE(outbox);
+
+static size_t lease(struct delivery *delivery) {
+    cr_assert(outbox_lease(test_ledger, delivery), "%s", ledger_error(test_ledger));
+    buffer_free(&delivery->changes);
+    return delivery->row_count;
+}
+
+Test(outbox, relays_to_redis_work_side_by_side) {
+    struct delivery first = {.sink = SINK_REDIS}, second = first;
+    test_ledger_open(1, 10);
+    cr_assert_eq(lease(&first), 1);
+    test_sql("UPDATE outbox SET leased_until = 'infinity'");
+    TAKE(PURCHASE(test_order(1, "k", 0, 1)));
+
+    cr_assert_eq(lease(&second), 1);
+    cr_expect_neq(first.row_ids[0], second.row_ids[0]);
+}
+
+Test(outbox, later_events_wait_for_earlier_ones) {
+    struct delivery first = {.sink = SINK_EVENTS}, second = first;
+    test_ledger_open(1, 10);
+    cr_assert_eq(lease(&first), 1);
+    TAKE(PURCHASE(test_order(1, "k", 0, 1)));
+    cr_expect_eq(lease(&second), 0);
+
+    cr_assert(outbox_finish(test_ledger, &first, false));
+    cr_expect_str_eq(test_drain(SINK_EVENTS), "sale pending_payment");
+    cr_expect_str_empty(test_drain(SINK_EVENTS));
+}
+
+Test(outbox, a_dead_relays_rows_are_delivered_when_their_lease_ends) {
+    struct delivery dead = {.sink = SINK_EVENTS};
+    test_ledger_open(1, 10);
+    cr_assert_eq(lease(&dead), 1);
+    test_sql("UPDATE outbox SET leased_until = now() - interval '1 ms'");
+
+    cr_expect_str_eq(test_drain(SINK_EVENTS), "sale");
+}
+
+Test(outbox, a_row_of_a_later_format_is_left_alone) {
+    struct delivery delivery = {.sink = SINK_REDIS};
+    test_ledger_open(1, 10);
+    test_sql("UPDATE outbox SET format = 99");
+
+    cr_expect_not(outbox_lease(test_ledger, &delivery));
+    cr_expect_str_eq(ledger_error(test_ledger), "PostgreSQL: the outbox has a later format");
+    cr_expect_eq(test_sql("SELECT count(*) FROM outbox"), 2);
+    buffer_free(&delivery.changes);
+}
+
+/* These bytes are format 1, which every later release must read. */
+Test(outbox, format_1_is_fixed) {
+    const struct slice stored = SLICE("\2"
+                                      "\1s"
+                                      "abcdefghijklmnopqrst"
+                                      "\5\0\0\0\0\0"
+                                      "\1\0\0\0"
+                                      "\1"
+                                      "\2\0\0\0"
+                                      "\1k"
+                                      "\7\0\0\0\0\0\0"
+                                      "CNY"
+                                      "\1b"
+                                      "\1\0"
+                                      "\6\0\0\0\0\0"
+                                      "\10\0\0\0\0\0"
+                                      "\0");
+    struct order order = {
+        .sale = "s", .buyer = "b", .sku = "k", .quantity = 2, .amount = 7, .currency = "CNY"};
+    memcpy(order.id.bytes, "abcdefghijklmnopqrst", ORDER_ID_BYTES);
+    order_set_queued(&order, 5);
+    order = test_order_as(order, ORDER_PENDING_PAYMENT, 1);
+    order.updated_at_ms = 6;
+    order.pay_by_ms = 7;
+
+    struct journal journal = {0};
+    journal_add_order(&journal, EVENT_ORDER_STATUS, &order);
+    cr_expect(slice_equals(buffer_slice(&journal.bytes), stored));
+    struct change change;
+    journal_read(&(struct unpacker){.rest = stored}, &change);
+    test_assert_same_order(&change.order, &order);
+    buffer_free(&journal.bytes);
+}

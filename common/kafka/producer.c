@@ -40,19 +40,6 @@ struct kafka_producer {
     struct kafka_probe *probe;
 };
 
-static const struct kafka_property properties[] = {
-    {"enable.idempotence", "true"},
-    {"acks", "all"},
-    {"partitioner", "murmur2_random"},
-    {"linger.ms", "1"},
-    {"retry.backoff.ms", "50"},
-    {"message.timeout.ms", "5000"},
-    {"message.max.bytes", KAFKA_MAX_MESSAGE_BYTES},
-    {"queue.buffering.max.messages", "200000"}, /* Twice KAFKA_ROOM_MESSAGES. */
-    {"enable.sparse.connections", "false"},     /* Connect before the first buyer comes. */
-    {0},
-};
-
 METRIC(failed_batches, "seckill_kafka_failures_total", "Batches that Kafka did not acknowledge in time.",
        METRIC_COUNTER, .label = NULL)
 
@@ -100,9 +87,29 @@ static int32_t partition_by_time(const rd_kafka_topic_t *topic, const void *key,
     return (int32_t)(turn % (uint64_t)count);
 }
 
+/* Idempotence keeps a key's order through retries. Without an order to keep, batches need no timer either:
+ * each request takes what gathered during the one before. */
+static rd_kafka_t *new_client(const struct kafka_producer *producer) {
+    bool is_ordered = producer->spread == SPREAD_BY_KEY;
+    const struct kafka_property properties[] = {
+        {"enable.idempotence", is_ordered ? "true" : "false"},
+        {"acks", "all"},
+        {"partitioner", "murmur2_random"},
+        {"linger.ms", is_ordered ? "1" : "0"},
+        {"max.in.flight", is_ordered ? "5" : "1"},
+        {"retry.backoff.ms", "50"},
+        {"message.timeout.ms", "5000"},
+        {"message.max.bytes", KAFKA_MAX_MESSAGE_BYTES},
+        {"queue.buffering.max.messages", "200000"}, /* Twice KAFKA_ROOM_MESSAGES. */
+        {"enable.sparse.connections", "false"},     /* Connect before the first buyer comes. */
+        {0},
+    };
+    return kafka_client_new(RD_KAFKA_PRODUCER, producer->brokers, properties);
+}
+
 static void open_client(struct kafka_producer *producer) {
     static const uint64_t one = 1;
-    producer->client = kafka_client_new(RD_KAFKA_PRODUCER, producer->brokers, properties);
+    producer->client = new_client(producer);
     rd_kafka_topic_conf_t *conf = rd_kafka_default_topic_conf_dup(producer->client);
     if (producer->spread == SPREAD_BY_TIME) rd_kafka_topic_conf_set_partitioner_cb(conf, partition_by_time);
     producer->topic = must(rd_kafka_topic_new(producer->client, producer->topic_name, conf));

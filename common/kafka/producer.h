@@ -17,7 +17,8 @@ typedef void kafka_batch_cb(bool acknowledged, void *arg);
 enum kafka_spread {
     SPREAD_BY_KEY,  /* A key's messages keep their order. */
     SPREAD_BY_TIME, /* One partition after another. librdkafka makes a request for each partition that a batch
-                     * touches, so this is several times cheaper for both sides. */
+                     * touches, so this is several times cheaper for both sides. A retry may repeat a message.
+                     */
 };
 
 /* Both strings must outlive the producer. */

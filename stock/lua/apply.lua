@@ -48,5 +48,5 @@ for i = 1, #ARGV do
     end
 end
 
-if #order_writes > 0 then store_batch(tonumber(call('HGET', SALE, 'leased_until')) or 0) end
+if write_count > 0 then store_batch(tonumber(call('HGET', SALE, 'leased_until')) or 0) end
 return 1

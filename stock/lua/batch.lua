@@ -2,6 +2,7 @@
 -- id and a packed order. The tables hold what exists, including what the batch has changed so far.
 local tags, orders, buyers, items = {}, {}, {}, {}
 local order_writes, buyer_writes, winners = {}, {}, {}
+local write_count, winner_count = 0, 0 -- The length operator searches.
 
 local function load_fields(key, fields, into)
     local records = call('HMGET', key, unpack(fields))
@@ -34,8 +35,8 @@ local function load_item(sku)
 end
 
 local function put_order(field, record)
-    local n = #order_writes
-    orders[field], order_writes[n + 1], order_writes[n + 2] = record, field, record
+    write_count = write_count + 2
+    orders[field], order_writes[write_count - 1], order_writes[write_count] = record, field, record
 end
 
 local function put_buyer(tag, record)
@@ -45,7 +46,8 @@ end
 
 local function add_first_order(tag, record)
     put_order(tag, record)
-    winners[#winners + 1] = sub(tag, 4, 7)
+    winner_count = winner_count + 1
+    winners[winner_count] = unpack_record('<I4', tag, 4)
 end
 
 -- Makes it the buyer's latest.
@@ -58,6 +60,6 @@ end
 local function store_batch(leased_until)
     call('HSET', ORDERS, unpack(order_writes))
     if #buyer_writes > 0 then call('HSET', BUYERS, unpack(buyer_writes)) end
-    if #winners > 0 then call('APPEND', WINNERS, table.concat(winners)) end
+    if winner_count > 0 then call('APPEND', WINNERS, pack('<' .. rep('I4', winner_count), unpack(winners))) end
     store_items(items, leased_until)
 end

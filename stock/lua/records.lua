@@ -7,7 +7,7 @@ local WINNERS = KEYS[5] -- String: four bytes of each buyer's tag, in order of t
 local UNSENT = KEYS[6]  -- Stream: the ids of each batch that Kafka may not have yet.
 
 -- A local is faster than a global.
-local call, pack, unpack_record, sub = redis.call, struct.pack, struct.unpack, string.sub
+local call, pack, unpack_record, sub, rep = redis.call, struct.pack, struct.unpack, string.sub, string.rep
 
 -- An order id is a buyer tag of 12 bytes and a link of 8. Most buyers have one order, and cost one field:
 -- a buyer's first order is stored under the tag, with its own link. Each later one is stored under its id,

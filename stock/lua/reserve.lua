@@ -10,7 +10,7 @@ local CLOSED = {[SCHEDULED] = 'n', [PAUSED] = 'p', [ENDED] = 'e'}
 
 local now = now_ms()
 local sale = load_sale(now)
-if not sale then return {now, '', string.rep('?', #ARGV)} end
+if not sale then return {now, '', rep('?', #ARGV)} end
 local closed = CLOSED[now < sale.closed_until and sale.closed_as or sale.state]
 
 local function is_keyless(id)
@@ -56,13 +56,15 @@ local function refusal(item, quantity, held, held_of_item)
     if left < quantity then return 'f' end
 end
 
-local reply, outcomes, accepted, stamp = {now, '', ''}, {}, {}, pack('<I6', now)
+local reply, outcomes, stamp = {now, '', ''}, {}, pack('<I6', now)
+local accepted, accepted_count = {}, 0
 
+-- Each new string costs as much as the rest of a decision, so a new buyer's id is never cut out.
 local function decide(order, tag)
-    local id, quantity, sku = sub(order, 1, 20), unpack_record('<I4Bc0', order, 32)
+    local quantity, sku = unpack_record('<I4Bc0', order, 32)
     local is_new, held, held_of_item = not orders[tag], 0, 0
     if not is_new then
-        local known_id, known = find_repeat(tag, id, sku, quantity)
+        local known_id, known = find_repeat(tag, sub(order, 1, 20), sku, quantity)
         if known then
             reply[#reply + 1] = known_id .. sub(known, 9)
             return 'r'
@@ -73,11 +75,12 @@ local function decide(order, tag)
     local item = items[sku] or load_item(sku)
     local refused = refusal(item, quantity, held, held_of_item)
     if refused then return refused end
-    item.unpaid, item.orders, accepted[#accepted + 1] = item.unpaid + quantity, item.orders + 1, id
+    item.unpaid, item.orders, accepted_count = item.unpaid + quantity, item.orders + 1, accepted_count + 1
+    accepted[accepted_count] = order
     if is_new then
         add_first_order(tag, sub(order, 13, 20) .. stamp .. sub(order, 27))
     else
-        add_later_order(tag, id, stamp .. sub(order, 27), sku, quantity)
+        add_later_order(tag, sub(order, 1, 20), stamp .. sub(order, 27), sku, quantity)
     end
     return 'a'
 end
@@ -85,9 +88,9 @@ end
 load_batch()
 for i = 1, #ARGV do outcomes[i] = decide(ARGV[i], tags[i]) end
 
-if #accepted > 0 then
+if accepted_count > 0 then
     store_batch(sale.leased_until)
-    reply[2] = call('XADD', UNSENT, '*', 'orders', table.concat(accepted))
+    reply[2] = call('XADD', UNSENT, '*', 'orders', pack(rep('c20', accepted_count), unpack(accepted)))
 end
 reply[3] = table.concat(outcomes)
 return reply

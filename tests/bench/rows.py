@@ -94,7 +94,7 @@ def recipe_round(bench: Bench) -> Round:
 
 def accepted(bench: Bench, scopes: tuple[str, ...]) -> Comparison:
     """A new sale for each round makes the same buyers new again."""
-    warm_ups = 2  # Kafka's JVM is still compiling during the first.
+    warm_ups = 5  # Kafka's JVM is still compiling during these.
     name = "-".join(scopes)
     Sale(bench.stack, f"{name}-rehearsal", 1).sell_out()
     sales = iter(

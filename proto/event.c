@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #define EVENT_FORMAT 1
+#define SALE_UPDATED "sale.updated"
 
 static void begin(struct buffer *out, const char *kind, const char *subject, int64_t version,
                   const char *type, int64_t time_ms) {
@@ -39,10 +40,33 @@ void event_write_order(enum event_type type, const struct order *order, struct b
 }
 
 void event_write_sale(const struct sale *sale, struct buffer *out) {
-    begin(out, "sale", sale->id, sale->version, "sale.updated", sale->updated_at_ms);
+    begin(out, "sale", sale->id, sale->version, SALE_UPDATED, sale->updated_at_ms);
     sale_write_salt(sale, out); /* Without it, a ledger rebuilt from events could not tie keys to orders. */
     json_begin_object(out, "data");
     sale_write(sale, NULL, out);
     json_end_object(out);
     json_end_object(out);
+}
+
+bool event_parse(struct slice text, struct announcement *announcement, struct error *error) {
+    *announcement = (struct announcement){0};
+    cJSON *document = json_parse(text, error);
+    const struct json_object event = {document, "", error};
+    const char *type;
+    bool valid = document != NULL && json_expect_object(&event, NULL) &&
+                 format_read(&event, "formatversion", EVENT_FORMAT) &&
+                 json_read_text(&event, "type", JSON_REQUIRED, NAME_SIZE, &type);
+    if (valid && strcmp(type, SALE_UPDATED) == 0) {
+        announcement->sale = sale_from_event(document, error);
+        return announcement->sale != NULL;
+    }
+    valid = valid && order_read(&(struct json_object){json_member(&event, "data"), "data", error},
+                                &announcement->order);
+    cJSON_Delete(document);
+    return valid;
+}
+
+void announcement_clear(struct announcement *announcement) {
+    sale_free(announcement->sale);
+    order_clear(&announcement->order);
 }

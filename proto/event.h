@@ -19,3 +19,13 @@ enum event_type {
 /* Each appends a JSON document, the same one however often it is asked. */
 void event_write_order(enum event_type type, const struct order *order, struct buffer *out);
 void event_write_sale(const struct sale *sale, struct buffer *out);
+
+/* What an event says is true. */
+struct announcement {
+    struct sale *sale; /* If it is NULL, the order is set. */
+    struct order order;
+};
+
+/* Clear the announcement afterwards, even on failure. */
+bool event_parse(struct slice text, struct announcement *announcement, struct error *error);
+void announcement_clear(struct announcement *announcement);

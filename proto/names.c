@@ -44,3 +44,9 @@ bool currency_read(const struct json_object *object, char currency[CURRENCY_SIZE
     return read_by_rule(object, "currency", currency_is_valid, "three capital letters, such as CNY or USD",
                         currency, CURRENCY_SIZE);
 }
+
+bool format_read(const struct json_object *object, const char *member, int64_t known) {
+    int64_t format;
+    if (!json_read_integer(object, member, JSON_REQUIRED, 0, JSON_MAX_INTEGER, &format)) return false;
+    return format == known || json_refuse(object, member, "is a format that this release cannot read");
+}

@@ -1,4 +1,4 @@
-/* The names that users choose. */
+/* The names that users choose, and other members that several documents share. */
 #pragma once
 
 #include "common/json_read.h"
@@ -17,3 +17,6 @@ bool name_read(const struct json_object *object, const char *member, enum json_n
                char name[NAME_SIZE]);
 bool buyer_read(const struct json_object *object, const char *member, char buyer[BUYER_SIZE]);
 bool currency_read(const struct json_object *object, char currency[CURRENCY_SIZE]);
+
+/* Checks the member that gives a stored document's format. */
+bool format_read(const struct json_object *object, const char *member, int64_t known);

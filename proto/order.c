@@ -46,6 +46,16 @@ enum holding order_holding(const struct order *order) {
     return order->status == ORDER_PAID || order->status == ORDER_REFUNDED ? HOLDING_PAID : HOLDING_UNPAID;
 }
 
+bool order_is_coherent(const struct order *order) {
+    size_t accepted = 0;
+    for (size_t i = 0; i < order->payment_count; i++)
+        accepted += order->payments[i].status == PAYMENT_ACCEPTED;
+    bool must_hold = order->status == ORDER_PENDING_PAYMENT || order->status == ORDER_PAID;
+    return order->status != ORDER_QUEUED && order->version > 0 && accepted == (order->status == ORDER_PAID) &&
+           (order->holds_units == must_hold || order->status == ORDER_REFUNDED) &&
+           (order->pay_by_ms == TIME_NONE) == (order->status == ORDER_REJECTED);
+}
+
 struct payment *order_find_payment(const struct order *order, const char *payment_id) {
     for (size_t i = 0; i < order->payment_count; i++) {
         if (strcmp(order->payments[i].id, payment_id) == 0) return &order->payments[i];
@@ -117,31 +127,4 @@ void order_write_payments(const struct order *order, struct buffer *out) {
         payment_write(&order->payments[i], out);
         json_end_object(out);
     }
-}
-
-static bool read_payment(const struct json_object *object, struct payment *payment) {
-    const char *id;
-    int status;
-    payment->amount = AMOUNT_NONE;
-    if (!json_expect_object(object, NULL) ||
-        !json_read_text(object, "id", JSON_REQUIRED, PAYMENT_ID_SIZE - 1, &id) ||
-        !json_read_choice(object, "status", JSON_REQUIRED, payment_status_names, &status) ||
-        !json_read_integer(object, "amount", JSON_NULLABLE, 0, JSON_MAX_INTEGER, &payment->amount) ||
-        !json_read_time(object, "at", JSON_REQUIRED, &payment->at_ms)) {
-        return false;
-    }
-    payment->status = (enum payment_status)status;
-    return slice_copy(slice_of(id), payment->id, sizeof payment->id);
-}
-
-bool order_read_payments(struct order *order, struct slice text, struct error *error) {
-    cJSON *array = json_parse(text, error);
-    bool valid = array != NULL;
-    const cJSON *node;
-    cJSON_ArrayForEach (node, array) {
-        valid =
-            valid && read_payment(&(struct json_object){node, "payments[]", error}, order_add_payment(order));
-    }
-    cJSON_Delete(array);
-    return valid;
 }

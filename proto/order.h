@@ -71,6 +71,9 @@ void orders_free(struct order *orders, size_t count);
 
 enum holding order_holding(const struct order *order);
 
+/* Whether the transitions could have led a written order to this state. */
+bool order_is_coherent(const struct order *order);
+
 struct payment *order_find_payment(const struct order *order, const char *payment_id);
 struct payment *order_add_payment(struct order *order); /* Zeroed. */
 
@@ -86,3 +89,8 @@ bool order_read_payments(struct order *order, struct slice text, struct error *e
 
 /* Appends the order as a JSON document. */
 void order_write_document(const struct order *order, struct buffer *out);
+
+/* What order_write_purchase wrote, as a queued order; and what order_write wrote of one past that. Start the
+ * latter's order zeroed, and clear it afterwards, even on failure. */
+bool order_read_purchase(const struct json_object *object, struct order *order);
+bool order_read(const struct json_object *object, struct order *order);

@@ -15,6 +15,7 @@
     X(SOLD_OUT, "sold_out", 409)                                                                             \
     X(INSUFFICIENT_STOCK, "insufficient_stock", 409)                                                         \
     X(LIMIT_REACHED, "limit_reached", 409)                                                                   \
+    X(ARCHIVED, "archived", 410)                                                                             \
     X(KEY_REUSED, "idempotency_key_reused", 422)                                                             \
     X(RATE_LIMITED, "rate_limited", 429)                                                                     \
     X(UNAVAILABLE, "unavailable", 503)                                                                       \

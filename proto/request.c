@@ -23,35 +23,14 @@ struct request_message request_write(enum request_type type, const struct order 
                                     slice_after(buffer_slice(scratch), key_len)};
 }
 
-static bool read_format(const struct json_object *object) {
-    int64_t format;
-    if (!json_read_integer(object, "v", JSON_REQUIRED, 0, JSON_MAX_INTEGER, &format)) return false;
-    return format == REQUEST_FORMAT || json_refuse(object, "v", "is a format that this release cannot read");
-}
-
-static bool read_id(const struct json_object *object, struct order_id *id) {
-    const char *text;
-    if (!json_read_text(object, "id", JSON_REQUIRED, ORDER_ID_SIZE - 1, &text)) return false;
-    return order_id_parse(slice_of(text), id) || json_refuse(object, "id", "is not an order's id");
-}
-
 static bool read_request(const struct json_object *object, struct request *request) {
-    struct order *order = &request->order;
     int type;
-    int64_t created_at_ms;
-    if (!json_expect_object(object, NULL) || !read_format(object) ||
-        !json_read_choice(object, "type", JSON_REQUIRED, type_names, &type) || !read_id(object, &order->id) ||
-        !name_read(object, "sale", JSON_REQUIRED, order->sale) ||
-        !buyer_read(object, "buyer", order->buyer) || !name_read(object, "sku", JSON_REQUIRED, order->sku) ||
-        !json_read_integer(object, "quantity", JSON_REQUIRED, 1, ORDER_MAX_QUANTITY, &order->quantity) ||
-        !json_read_integer(object, "amount", JSON_REQUIRED, 0, JSON_MAX_INTEGER, &order->amount) ||
-        !currency_read(object, order->currency) ||
-        !json_read_time(object, "created_at", JSON_REQUIRED, &created_at_ms)) {
+    if (!json_expect_object(object, NULL) || !format_read(object, "v", REQUEST_FORMAT) ||
+        !json_read_choice(object, "type", JSON_REQUIRED, type_names, &type)) {
         return false;
     }
     request->type = (enum request_type)type;
-    order_set_queued(order, created_at_ms);
-    return true;
+    return order_read_purchase(object, &request->order);
 }
 
 bool request_parse(struct slice text, struct request *request, struct error *error) {

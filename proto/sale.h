@@ -39,7 +39,7 @@ struct sale {
     /* The ledger's. */
     char id[NAME_SIZE];
     int64_t version, updated_at_ms;
-    bool paused;
+    bool paused, archived;
     struct salt salt;
 
     /* The definition. */
@@ -72,6 +72,9 @@ struct sale *sale_parse(struct slice text, struct error *error);
 /* The whole sale as PostgreSQL, the outbox and Redis keep it: JSON with a format version. */
 void sale_store(const struct sale *sale, struct buffer *out);
 struct sale *sale_load(struct slice text, struct error *error);
+
+/* Reads the sale in an event, and takes the document. */
+struct sale *sale_from_event(cJSON *event, struct error *error);
 
 void sale_free(struct sale *sale); /* NULL is fine. */
 

@@ -20,7 +20,7 @@
 static const char *const sale_members[] = {
     "name", "currency", "starts_at", "ends_at", "per_buyer_limit", "payment_seconds", "late_payment",
     "show_remaining", "entry", "token_seconds", "vip", "shards", "redis_pool", "items", "limits",
-    "id", "version", "updated_at", "paused", "buyers", NULL,
+    "id", "version", "updated_at", "paused", "archived", "buyers", NULL,
 };
 static const char *const item_members[] = {
     "sku", "price", "stock", "name", "image_url", "per_buyer_limit",
@@ -179,28 +179,42 @@ static bool read_salt(const struct json_object *object, struct salt *salt) {
     return valid || json_refuse(object, "salt", "is damaged");
 }
 
-static bool read_from_store(const struct json_object *object, struct sale *sale) {
-    return json_expect_object(object, NULL) && allow_only_integer(object, "v", SALE_FORMAT) &&
-           name_read(object, "id", JSON_REQUIRED, sale->id) &&
+static bool read_whole(const struct json_object *object, struct sale *sale) {
+    return json_expect_object(object, NULL) && name_read(object, "id", JSON_REQUIRED, sale->id) &&
            json_read_integer(object, "version", JSON_REQUIRED, 1, JSON_MAX_INTEGER, &sale->version) &&
            json_read_time(object, "updated_at", JSON_REQUIRED, &sale->updated_at_ms) &&
-           json_read_bool(object, "paused", JSON_REQUIRED, &sale->paused) && read_salt(object, &sale->salt) &&
+           json_read_bool(object, "paused", JSON_REQUIRED, &sale->paused) &&
+           json_read_bool(object, "archived", JSON_REQUIRED, &sale->archived) &&
            read_definition(object, sale);
 }
 
-static struct sale *read_sale(struct slice text, bool (*read)(const struct json_object *, struct sale *),
+static bool read_from_store(const struct json_object *object, struct sale *sale) {
+    return json_expect_object(object, NULL) && format_read(object, "v", SALE_FORMAT) &&
+           read_salt(object, &sale->salt) && read_whole(object, sale);
+}
+
+static bool read_from_event(const struct json_object *object, struct sale *sale) {
+    return read_salt(object, &sale->salt) &&
+           read_whole(&(struct json_object){json_member(object, "data"), "data", object->error}, sale);
+}
+
+static struct sale *read_sale(cJSON *document, bool (*read)(const struct json_object *, struct sale *),
                               struct error *error) {
     struct sale *sale = alloc_zeroed(1, sizeof *sale);
-    sale->document = json_parse(text, error);
-    if (sale->document != NULL && read(&(struct json_object){sale->document, "", error}, sale)) return sale;
+    sale->document = document;
+    if (document != NULL && read(&(struct json_object){document, "", error}, sale)) return sale;
     sale_free(sale);
     return NULL;
 }
 
 struct sale *sale_parse(struct slice text, struct error *error) {
-    return read_sale(text, read_from_shop, error);
+    return read_sale(json_parse(text, error), read_from_shop, error);
 }
 
 struct sale *sale_load(struct slice text, struct error *error) {
-    return read_sale(text, read_from_store, error);
+    return read_sale(json_parse(text, error), read_from_store, error);
+}
+
+struct sale *sale_from_event(cJSON *event, struct error *error) {
+    return read_sale(event, read_from_event, error);
 }

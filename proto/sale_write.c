@@ -82,6 +82,7 @@ void sale_write(const struct sale *sale, const struct sale_counts *counts, struc
     json_put_integer(out, "version", sale->version);
     json_put_time(out, "updated_at", sale->updated_at_ms);
     json_put_bool(out, "paused", sale->paused);
+    json_put_bool(out, "archived", sale->archived);
     if (counts != NULL) json_put_integer(out, "buyers", counts->buyers);
     write_definition(sale, counts, out);
 }

@@ -35,15 +35,16 @@ Test(event, a_sale_event_carries_the_whole_sale_and_its_salt) {
         sample_sale("{'currency':'CNY','items':[{'sku':'shoe','price':9,'stock':5}],'limits':[]}");
     struct buffer out = {0};
     event_write_sale(sale, &out);
-    expect_json(&out,
-                "{'specversion':'1.0','id':'sale:winter:7','source':'/seckill','type':'sale.updated',"
-                "'subject':'winter','time':'2030-01-02T03:04:05.678Z','datacontenttype':'application/json',"
-                "'formatversion':1,'salt':'AAECAwQFBgcICQoLDA0ODw',"
-                "'data':{'id':'winter','version':7,'updated_at':'2030-01-02T03:04:05.678Z','paused':false,"
-                "'name':null,'currency':'CNY','starts_at':null,'ends_at':null,'per_buyer_limit':1,"
-                "'payment_seconds':900,'entry':'open','late_payment':'accept','show_remaining':true,"
-                "'token_seconds':30,'vip':null,'shards':1,'redis_pool':null,'items':[{'sku':'shoe',"
-                "'name':null,'price':9,'image_url':null,'per_buyer_limit':null,'stock':5}],'limits':[]}}");
+    expect_json(
+        &out,
+        "{'specversion':'1.0','id':'sale:winter:7','source':'/seckill','type':'sale.updated',"
+        "'subject':'winter','time':'2030-01-02T03:04:05.678Z','datacontenttype':'application/json',"
+        "'formatversion':1,'salt':'AAECAwQFBgcICQoLDA0ODw',"
+        "'data':{'id':'winter','version':7,'updated_at':'2030-01-02T03:04:05.678Z','paused':false,"
+        "'archived':false,'name':null,'currency':'CNY','starts_at':null,'ends_at':null,'per_buyer_limit':1,"
+        "'payment_seconds':900,'entry':'open','late_payment':'accept','show_remaining':true,"
+        "'token_seconds':30,'vip':null,'shards':1,'redis_pool':null,'items':[{'sku':'shoe',"
+        "'name':null,'price':9,'image_url':null,'per_buyer_limit':null,'stock':5}],'limits':[]}}");
     sale_free(sale);
 }
 
@@ -66,4 +67,60 @@ Test(event, the_type_names_the_change) {
 Test(event, the_numbers_that_the_outbox_stores_are_fixed) {
     cr_expect(EVENT_SALE_UPDATED == 1 && EVENT_ORDER_STATUS == 2 && EVENT_PAYMENT_REFUND_DUE == 3 &&
               EVENT_PAYMENT_REFUNDED == 4);
+}
+
+Test(event, an_order_is_read_back_whole) {
+    struct order order = sample_order_paid_twice();
+    struct buffer out = {0};
+    struct announcement read;
+    struct error error;
+    event_write_order(EVENT_PAYMENT_REFUND_DUE, &order, &out);
+
+    cr_assert(event_parse(buffer_slice(&out), &read, &error), "%s", error.text);
+    cr_expect_null(read.sale);
+    assert_same_order(&read.order, &order);
+    announcement_clear(&read);
+    order_clear(&order);
+    buffer_free(&out);
+}
+
+Test(event, a_sale_is_read_back_whole) {
+    struct sale *sale = sample_sale("{'currency':'CNY','items':[{'sku':'shoe','price':9,'stock':5}]}");
+    sale->archived = true;
+    struct buffer out = {0}, expected = {0}, actual = {0};
+    struct announcement read;
+    struct error error;
+    event_write_sale(sale, &out);
+
+    cr_assert(event_parse(buffer_slice(&out), &read, &error), "%s", error.text);
+    sale_store(sale, &expected);
+    sale_store(read.sale, &actual);
+    cr_expect_str_eq(buffer_string(&actual), buffer_string(&expected));
+    announcement_clear(&read);
+    sale_free(sale);
+    buffer_free(&out);
+    buffer_free(&expected);
+    buffer_free(&actual);
+}
+
+static void expect_refusal(struct slice text, const char *reason) {
+    struct announcement read;
+    struct error error;
+    cr_assert_not(event_parse(text, &read, &error));
+    cr_expect_str_eq(error.text, reason);
+    announcement_clear(&read);
+}
+
+Test(event, one_that_cannot_be_true_is_refused) {
+    struct order order = sample_order_paid_twice();
+    struct buffer out = {0};
+    order.holds_units = false;
+    event_write_order(EVENT_ORDER_STATUS, &order, &out);
+
+    expect_refusal(buffer_slice(&out), "`data.status` does not fit the rest of the order");
+    expect_refusal(json("{'formatversion':2}"), "`formatversion` is a format that this release cannot read");
+    expect_refusal(json("{'formatversion':1,'type':'order.paid'}"), "`data` must be an object");
+    expect_refusal(json("{'formatversion':1,'type':'sale.updated'}"), "`salt` is required");
+    order_clear(&order);
+    buffer_free(&out);
 }

@@ -24,7 +24,7 @@ static const char elaborate[] =
 static const char stored[] =
     "{'v':1,'salt':'AAECAwQFBgcICQoLDA0ODw','id':'winter','version':7,'updated_at':'2030-01-02T03:04:05.678Z'"
     ","
-    "'paused':true,'name':'双十一','currency':'USD','starts_at':'2030-11-10T16:00:00Z',"
+    "'paused':true,'archived':false,'name':'双十一','currency':'USD','starts_at':'2030-11-10T16:00:00Z',"
     "'ends_at':'2030-11-11T16:00:00.250Z','per_buyer_limit':null,'payment_seconds':60,'entry':'open',"
     "'late_payment':'refund','show_remaining':false,'token_seconds':30,'vip':null,'shards':1,"
     "'redis_pool':null,'items':["

@@ -24,7 +24,7 @@ static bool take_line(struct slice *text, struct slice *line, struct refusal *re
 
 /* Of "http://host/path", the path. Any other form of target is left as it is. */
 static struct slice without_origin(struct slice target) {
-    if (target.len == 0 || target.data[0] == '/') return target;
+    if (target.len == 0 || !isalpha((unsigned char)target.data[0])) return target;
     const char *scheme_end = memmem(target.data, target.len, "://", 3);
     if (scheme_end == NULL) return target;
 

@@ -109,20 +109,40 @@ static enum parse_result read_sized_body(struct parser *parser, size_t len) {
     return len < end ? PARSE_MORE : PARSE_DONE;
 }
 
-static enum parse_result read_chunked_body(struct parser *parser, char *data, size_t len,
-                                           struct refusal *refusal) {
-    size_t start = parser->scanned;
-    parser->body = data + parser->head_len;
-    enum parse_result result = scan(parser, data, len, refusal);
+static size_t max_chunked_len(const struct parser *parser) {
+    return parser->body_len + parser->chunk_count * CHUNK_FRAMING_BYTES + PARSER_MAX_TRAILER_BYTES;
+}
+
+/* The limit grows with each chunk. No scan goes more than a byte past it, or the verdict would depend on how
+ * much had arrived. */
+static enum parse_result scan_chunks(struct parser *parser, const char *data, size_t len,
+                                     struct refusal *refusal) {
+    size_t start = parser->scanned, end = start + max_chunked_len(parser) - parser->chunked_len + 1;
+    enum parse_result result = scan(parser, data, len < end ? len : end, refusal);
     if (result == PARSE_REFUSED) return result;
 
     parser->chunked_len += parser->scanned - start;
-    size_t needed = parser->body_len + parser->chunk_count * CHUNK_FRAMING_BYTES;
-    if (parser->chunked_len > needed + PARSER_MAX_TRAILER_BYTES) {
+    if (parser->chunked_len > max_chunked_len(parser)) {
         refusal_set(refusal, 431, "chunk extensions and trailers are longer than %d bytes",
                     PARSER_MAX_TRAILER_BYTES);
         return PARSE_REFUSED;
     }
+    /* llhttp 8 lets the last line end in LF alone, where a proxy may see the trailers go on. */
+    const char *last = data + parser->scanned - 1;
+    if (result == PARSE_DONE && (parser->scanned - start > 1 ? last[-1] : parser->last_byte) != '\r') {
+        refusal_set(refusal, 400, "the chunked body ends in LF instead of CRLF");
+        return PARSE_REFUSED;
+    }
+    parser->last_byte = *last;
+    return result;
+}
+
+static enum parse_result read_chunked_body(struct parser *parser, char *data, size_t len,
+                                           struct refusal *refusal) {
+    parser->body = data + parser->head_len;
+    enum parse_result result = PARSE_MORE;
+    while (result == PARSE_MORE && parser->scanned < len) result = scan_chunks(parser, data, len, refusal);
+
     /* The framing is spent. Keeping it would let tiny chunks hold several times the body's limit. */
     if (result == PARSE_MORE) parser->scanned = parser->head_len + parser->body_len;
     return result;

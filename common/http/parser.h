@@ -18,6 +18,7 @@ struct parser {
     char *body;
     size_t chunk_count;
     size_t chunked_len; /* As it was sent. */
+    char last_byte;     /* Of the scan before, whose framing may be gone. */
 };
 
 enum parse_result {

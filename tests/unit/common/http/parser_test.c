@@ -10,6 +10,7 @@ static const struct {
     {GET("http://shop:80/a?b"), "/a?b|"},
     {GET("http://shop?b=/c"), "/?b=/c|"},
     {GET("/a?to=http://shop/b"), "/a?to=http://shop/b|"},
+    {GET("*a://shop/b"), "*a://shop/b?|"},
     {"OPTIONS * HTTP/1.1\r\nHost: [::1]:80\r\n\r\n", "*?|"},
     {"GET / HTTP/1.1\r\nhOsT:\tshop \r\nEmpty:\r\nBlank:  \r\n\r\n", "/?|"},
     {POST_HEAD "Content-Length: 0\r\n\r\n", "/?|"},
@@ -74,6 +75,8 @@ static const struct {
     {"POST / HTTP/1.0\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n", 400, "HTTP/1.0"},
     {CHUNKED_HEAD "z\r\n", 400, "chunk"},
     {CHUNKED_HEAD "1\r\nabc\r\n0\r\n\r\n", 400, "chunk"},
+    {CHUNKED_HEAD "0\r\n\n", 400, ""},
+    {CHUNKED_HEAD "1\r\n\r\r\n0\r\nA: b\r\n\n", 400, ""},
     {POST_HEAD "Expect: a-miracle\r\n\r\n", 417, "100-continue"},
     {"GET / HTTP/2.0\r\nHost: shop\r\n\r\n", 505, "HTTP/1.1"},
     {"GET / HTTP/3.0\r\nHost: shop\r\n\r\n", 505, "HTTP/1.1"},
@@ -163,4 +166,16 @@ Test(http_parser, chunk_extensions_and_trailers_are_bounded) {
         }
         expect_refusal(client, 431, "headers_too_large", "4096 bytes");
     }
+}
+
+Test(http_parser, later_chunks_do_not_excuse_a_long_extension) {
+    struct buffer request = {0};
+    buffer_printf(&request, CHUNKED_HEAD "1;%05000d\r\na\r\n", 0);
+    for (int i = 0; i < 100; i++) buffer_add(&request, SLICE("1\r\na\r\n"));
+    buffer_add(&request, SLICE("0\r\n\r\n"));
+
+    int client = client_open();
+    client_send(client, buffer_string(&request));
+    expect_refusal(client, 431, "headers_too_large", "4096 bytes");
+    buffer_free(&request);
 }

@@ -48,11 +48,14 @@ enum holding order_holding(const struct order *order) {
 
 bool order_is_coherent(const struct order *order) {
     size_t accepted = 0;
-    for (size_t i = 0; i < order->payment_count; i++)
+    for (size_t i = 0; i < order->payment_count; i++) {
+        if (order_find_payment(order, order->payments[i].id) != &order->payments[i]) return false;
         accepted += order->payments[i].status == PAYMENT_ACCEPTED;
+    }
     bool must_hold = order->status == ORDER_PENDING_PAYMENT || order->status == ORDER_PAID;
     return order->status != ORDER_QUEUED && order->version > 0 && accepted == (order->status == ORDER_PAID) &&
            (order->holds_units == must_hold || order->status == ORDER_REFUNDED) &&
+           (order->reason != REASON_NONE) == (order->status == ORDER_REJECTED) &&
            (order->pay_by_ms == TIME_NONE) == (order->status == ORDER_REJECTED);
 }
 

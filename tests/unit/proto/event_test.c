@@ -124,3 +124,29 @@ Test(event, one_that_cannot_be_true_is_refused) {
     order_clear(&order);
     buffer_free(&out);
 }
+
+/* Clears the order. */
+static void expect_incoherent(struct order *order) {
+    struct buffer out = {0};
+    event_write_order(EVENT_ORDER_STATUS, order, &out);
+    expect_refusal(buffer_slice(&out), "`data.status` does not fit the rest of the order");
+    order_clear(order);
+    buffer_free(&out);
+}
+
+Test(event, a_payment_cannot_be_listed_twice) {
+    struct order order = sample_order_paid_twice();
+    slice_copy(SLICE("pi_1"), order.payments[1].id, PAYMENT_ID_SIZE);
+    expect_incoherent(&order);
+}
+
+Test(event, a_rejected_order_has_a_reason_and_no_other_has) {
+    struct order paid = sample_order_paid_twice(), rejected = sample_order();
+    paid.reason = REASON_SOLD_OUT;
+    expect_incoherent(&paid);
+
+    order_admit(&rejected, REASON_SOLD_OUT, 900, SAMPLE_TIME_MS);
+    cr_expect(order_is_coherent(&rejected));
+    rejected.reason = REASON_NONE;
+    expect_incoherent(&rejected);
+}

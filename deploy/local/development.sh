@@ -29,3 +29,9 @@ development_build_release() {
 development_build_sanitize() {
     build sanitize all -DSECKILL_TESTS=ON -DSECKILL_SANITIZE=address,undefined
 }
+
+# development_build_fuzz TARGETS
+development_build_fuzz() {
+    packages_require "${STACK_PACKAGES[@]}" clang libclang-rt-dev llvm # The last puts lines in stack traces.
+    build fuzz "$1" -DCMAKE_C_COMPILER=clang -DSECKILL_FUZZ=ON -DSECKILL_SANITIZE=address,undefined
+}

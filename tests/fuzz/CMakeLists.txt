@@ -1,0 +1,20 @@
+# Without libFuzzer the targets are still built, to replay their seeds.
+add_library(fuzz OBJECT fuzz.c)
+target_compile_options(fuzz PUBLIC ${SECKILL_WARNINGS})
+target_link_libraries(fuzz PUBLIC proto)
+if(SECKILL_FUZZ)
+    target_link_options(fuzz PUBLIC -fsanitize=fuzzer)
+else()
+    target_sources(fuzz PRIVATE replay.c)
+endif()
+
+function(add_fuzzer name)
+    add_executable(fuzz-${name} ${name}.c)
+    target_link_libraries(fuzz-${name} PRIVATE fuzz ${ARGN})
+endfunction()
+
+add_fuzzer(http)
+add_fuzzer(json)
+add_fuzzer(message order-worker)
+add_fuzzer(time)
+add_fuzzer(token gateway)

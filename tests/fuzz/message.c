@@ -1,0 +1,94 @@
+/* The input is read as a request and an event from Kafka, and as a row of the outbox. An order that Kafka
+ * brings goes on to the outbox, to Redis and to Kafka again, so it must survive each of those forms. */
+#include "fuzz.h"
+
+#include "order-worker/ledger/journal.h"
+#include "proto/request.h"
+
+/* An order's document shows every field. */
+static void expect_same_order(const struct order *a, const struct order *b) {
+    struct buffer a_text = {0}, b_text = {0};
+    order_write_document(a, &a_text);
+    order_write_document(b, &b_text);
+    EXPECT_SAME(buffer_slice(&a_text), buffer_slice(&b_text));
+    buffer_free(&a_text);
+    buffer_free(&b_text);
+}
+
+static void check_packed(const struct order *order) {
+    struct journal journal = {0};
+    journal_add_order(&journal, EVENT_ORDER_STATUS, order);
+    struct unpacker in = {.rest = buffer_slice(&journal.bytes)};
+    struct change change;
+    journal_read(&in, &change);
+    EXPECT(!in.failed && in.rest.len == 0);
+    expect_same_order(&change.order, order);
+    change_clear(&change);
+    buffer_free(&journal.bytes);
+}
+
+static void check_request(const struct request *request) {
+    struct buffer scratch = {0};
+    struct request copy;
+    struct error error;
+    EXPECT(request_parse(request_write(request->type, &request->order, &scratch).value, &copy, &error));
+    EXPECT(copy.type == request->type);
+    expect_same_order(&copy.order, &request->order);
+    buffer_free(&scratch);
+    check_packed(&request->order);
+}
+
+static void check_announced(const struct order *order) {
+    struct buffer text = {0};
+    struct announcement copy;
+    struct error error;
+    event_write_order(EVENT_ORDER_STATUS, order, &text);
+    EXPECT(event_parse(buffer_slice(&text), &copy, &error) && copy.sale == NULL);
+    expect_same_order(&copy.order, order);
+    announcement_clear(&copy);
+    buffer_free(&text);
+    check_packed(order);
+
+    /* The ledger finds a payment by its id. */
+    for (size_t i = 0; i < order->payment_count; i++)
+        EXPECT(order_find_payment(order, order->payments[i].id) == &order->payments[i]);
+}
+
+/* Only Seckill writes these, so a damaged one need not be noticed. It must still make an event of JSON. */
+static void check_journal(struct slice row) {
+    for (struct unpacker in = {.rest = row}; in.rest.len > 0 && !in.failed;) {
+        struct change change;
+        journal_read(&in, &change);
+        if (!in.failed && change.sale != NULL) fuzz_check_sale(change.sale);
+        if (!in.failed && change.sale == NULL) {
+            struct buffer text = {0};
+            struct error error;
+            event_write_order(change.event, &change.order, &text);
+            cJSON *event = json_parse(buffer_slice(&text), &error);
+            EXPECT(event != NULL);
+            cJSON_Delete(event);
+            buffer_free(&text);
+        }
+        change_clear(&change);
+    }
+}
+
+void fuzz(struct slice input) {
+    struct error error = {0};
+    struct request request;
+    if (request_parse(input, &request, &error))
+        check_request(&request);
+    else
+        EXPECT(fuzz_take_error(&error));
+
+    struct announcement announcement;
+    if (!event_parse(input, &announcement, &error))
+        EXPECT(fuzz_take_error(&error));
+    else if (announcement.sale != NULL)
+        fuzz_check_sale(announcement.sale);
+    else
+        check_announced(&announcement.order);
+    announcement_clear(&announcement);
+
+    check_journal(input);
+}

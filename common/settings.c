@@ -108,6 +108,7 @@ static bool store(const struct setting *setting, const char *text) {
     case SETTING_INTEGER: return store_integer(setting, text);
     case SETTING_TEXT: return store_text(setting, text);
     case SETTING_CHOICE: return store_choice(setting, text);
+    case SETTING_SWITCH: return *(bool *)setting->value = true;
     }
     return false;
 }
@@ -134,7 +135,9 @@ static bool run_check(const struct setting *setting, const struct given *given, 
 static bool load_setting(struct loader *loader, const struct setting *setting, struct error *error) {
     struct given given;
     if (!find_at_level(loader, setting, LEVEL_FLAG, &given, error)) return false;
-    if (given.text == NULL && !find_at_level(loader, setting, LEVEL_VARIABLE, &given, error)) return false;
+    if (given.text == NULL && !setting->is_option &&
+        !find_at_level(loader, setting, LEVEL_VARIABLE, &given, error))
+        return false;
     if (given.text == NULL) given.text = setting->fallback;
     if (given.text == NULL)
         return setting->optional || error_set(error, "%s (or %s) is required", given.name.text,

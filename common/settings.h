@@ -12,6 +12,7 @@ enum setting_type {
     SETTING_INTEGER, /* An int64_t from `min` to `max`. */
     SETTING_TEXT,    /* A const char * of at least `min` bytes, valid until the command returns. */
     SETTING_CHOICE,  /* An int: the position in `choices`. */
+    SETTING_SWITCH,  /* A bool, for an option that takes no value. */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): ordered as a row is read. */
@@ -22,6 +23,7 @@ struct setting {
     const char *fallback; /* NULL makes it required, unless it is `optional`. */
     bool optional;        /* If not given, the value is left as it was. */
     bool secret;          /* Never shown, not even in an error. */
+    bool is_option;       /* It shapes one run of a command: it has no variable, and others refuse it. */
     int64_t min, max;
     const char *const *choices;                           /* NULL-terminated. */
     bool (*check)(const char *text, struct error *error); /* A further test of a text, or NULL. */

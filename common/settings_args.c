@@ -55,18 +55,22 @@ static bool is_flag_of(const struct setting *setting, bool file, struct slice na
 }
 
 /* Any command's flag will do, so that one list of flags can serve all the commands. */
-static bool is_known_flag(const struct parser *parser, struct slice name) {
+static const struct setting *find_flag(const struct parser *parser, struct slice name) {
     for (const struct setting **setting = parser->settings; *setting != NULL; setting++)
         if (is_flag_of(*setting, false, name) || ((*setting)->secret && is_flag_of(*setting, true, name)))
-            return true;
-    return false;
+            return *setting;
+    return NULL;
 }
 
 static bool parse_flag(struct parser *parser, const char *word) {
     struct flag flag = {.name = slice_bytes(word, strcspn(word, "="))};
-    if (!is_known_flag(parser, flag.name))
-        return error_set(parser->error, "unknown flag %.*s", SLICE_ARGS(flag.name));
-    if (word[flag.name.len] == '=')
+    flag.setting = find_flag(parser, flag.name);
+    if (flag.setting == NULL) return error_set(parser->error, "unknown flag %.*s", SLICE_ARGS(flag.name));
+    if (flag.setting->type == SETTING_SWITCH && word[flag.name.len] == '=')
+        return error_set(parser->error, "%.*s takes no value", SLICE_ARGS(flag.name));
+    if (flag.setting->type == SETTING_SWITCH)
+        flag.value = word;
+    else if (word[flag.name.len] == '=')
         flag.value = word + flag.name.len + 1;
     else if (parser->at + 1 < parser->argc)
         flag.value = parser->argv[++parser->at];
@@ -124,6 +128,25 @@ static bool parse_words(struct parser *parser) {
     return true;
 }
 
+static bool reads(const struct command *command, const struct setting *wanted) {
+    for (const struct setting *const *table = command->settings; table != NULL && *table != NULL; table++)
+        for (const struct setting *setting = *table; setting->name != NULL; setting++)
+            if (setting == wanted) return true;
+    return false;
+}
+
+/* `migrate --dry-run` must not migrate, nor `--from "$UNSET"` mean something else. */
+static bool check_options(const struct arguments *arguments, struct error *error) {
+    for (const struct flag *flag = arguments->flags; flag < arguments->flags + arguments->flag_count;
+         flag++) {
+        if (!flag->setting->is_option) continue;
+        if (!reads(arguments->command, flag->setting))
+            return error_set(error, "%.*s is not an option of this command", SLICE_ARGS(flag->name));
+        if (flag->value[0] == '\0') return error_set(error, "%.*s needs a value", SLICE_ARGS(flag->name));
+    }
+    return true;
+}
+
 bool arguments_parse(struct arguments *arguments, const struct program *program, int argc, char **argv,
                      struct error *error) {
     *arguments = (struct arguments){.flags = alloc_zeroed((size_t)argc, sizeof(struct flag))};
@@ -135,7 +158,7 @@ bool arguments_parse(struct arguments *arguments, const struct program *program,
     if (arguments->command == NULL) arguments->command = &program->commands[0];
     if (arguments->command->operand != NULL && arguments->operand == NULL)
         return error_set(error, "%s is missing", arguments->command->operand);
-    return true;
+    return check_options(arguments, error);
 }
 
 const char *arguments_flag(const struct arguments *arguments, const char *name) {

@@ -19,6 +19,7 @@ void setting_describe_bounds(struct buffer *out, const struct setting *setting) 
         if (setting->min > 1) buffer_printf(out, "at least %" PRId64 " bytes long", setting->min);
         break;
     case SETTING_CHOICE: text_list_choices(out, setting->choices); break;
+    case SETTING_SWITCH: break;
     }
 }
 
@@ -47,8 +48,9 @@ static void print_command(const struct program *program, const struct command *c
 }
 
 static void print_names(const struct setting *setting, bool file) {
-    printf("  %s, %s\n", setting_name(setting, LEVEL_FLAG, file).text,
-           setting_name(setting, LEVEL_VARIABLE, file).text);
+    printf("  %s", setting_name(setting, LEVEL_FLAG, file).text);
+    if (!setting->is_option) printf(", %s", setting_name(setting, LEVEL_VARIABLE, file).text);
+    printf("\n");
 }
 
 static void describe_default(struct buffer *out, const struct setting *setting) {

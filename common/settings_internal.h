@@ -26,6 +26,7 @@ void settings_print_help(const struct program *program);
 struct flag {
     struct slice name;
     const char *value;
+    const struct setting *setting;
 };
 
 /* A command line, taken apart. Points into argv. */

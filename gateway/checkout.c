@@ -33,6 +33,7 @@ METRIC(batch_sizes, "seckill_reserve_batch_size", "Purchases in one call to the 
 struct publication {
     struct gateway *gateway;
     struct visit_list visits;
+    int64_t deadline_us;
     bool has_entry;
     struct unsent_entry entry;
 };
@@ -105,6 +106,7 @@ static void publish(struct visit_list *visits, const struct unsent_entry *entry,
     struct gateway *gateway = STAILQ_FIRST(visits)->gateway;
     struct publication *publication = alloc_zeroed(1, sizeof *publication);
     publication->gateway = gateway;
+    publication->deadline_us = reserved_us + PURCHASE_DEADLINE_MS * 1000;
     publication->has_entry = entry != NULL;
     if (entry != NULL) publication->entry = *entry;
     STAILQ_INIT(&publication->visits);
@@ -116,8 +118,8 @@ static void publish(struct visit_list *visits, const struct unsent_entry *entry,
         struct request_message message = request_write(REQUEST_PURCHASE, &visit->order, &gateway->body);
         kafka_batch_add(batch, message.key, message.value, NULL);
     }
-    int64_t spent_ms = (clock_monotonic_us() - reserved_us) / 1000;
-    kafka_batch_end(batch, PURCHASE_DEADLINE_MS - spent_ms, on_published, publication);
+    kafka_batch_end(batch, (publication->deadline_us - clock_monotonic_us()) / 1000, on_published,
+                    publication);
 }
 
 static void on_reserved(enum call_status status, const redisReply *reply, void *arg) {
@@ -147,8 +149,10 @@ static void on_published(bool acknowledged, void *arg) {
     if (acknowledged && publication->has_entry) {
         receipts_add(publication->gateway->receipts, &publication->entry);
     }
+    /* Repair counts on this deadline, and a process that was paused may see the answer before its timer. */
+    bool is_in_time = acknowledged && clock_monotonic_us() <= publication->deadline_us;
     for (struct visit *visit; (visit = visit_list_pop(&publication->visits)) != NULL;) {
-        if (acknowledged) {
+        if (is_in_time) {
             visit_answer_order(visit,
                                purchase_of(visit)->reservation.outcome == RESERVE_ACCEPTED ? 202 : 200);
         } else {

@@ -20,7 +20,7 @@ static void on_found(bool ok, void *arg) {
     batcher_land(call->batcher, &visits);
     free(call);
     for (struct visit *visit; (visit = visit_list_pop(&visits)) != NULL;) {
-        if (!ok) {
+        if (!ok || inquiry_of(visit)->lookup.is_damaged) {
             visit_refuse_without_redis(visit);
         } else if (!inquiry_of(visit)->lookup.found) {
             refuse_unknown(visit);

@@ -40,7 +40,7 @@ static bool identify_buyer(struct visit *visit, const struct http_request *reque
 static bool read_path(const struct slice params[HTTP_MAX_PARAMS], struct order *order,
                       struct problem *problem) {
     if (!name_is_valid(params[0])) {
-        return problem_set(problem, PROBLEM_SALE_NOT_FOUND, "there is no such sale: an id is " NAME_RULE);
+        return problem_set(problem, PROBLEM_SALE_NOT_FOUND, NO_SUCH_SALE ": an id is " NAME_RULE);
     }
     slice_copy(params[0], order->sale, sizeof order->sale);
     return params[1].len == 0 || order_id_parse(params[1], &order->id) ||

@@ -1,4 +1,8 @@
-/* The cache needs no cap: an id that is no sale stays only while its visits wait, and those are limited. */
+/*     renew the lease ─► ready or archived: serve
+ *           ▲    └► ask the catalogue ─► 404, or 503
+ *           └───────────┘ for a moment, while a worker loads a sale that had left Redis
+ *
+ * The cache needs no cap: an id that is no sale stays only while its visits wait, and those are limited. */
 #include "gateway/sale_cache.h"
 
 #include "common/alloc.h"
@@ -11,6 +15,8 @@ enum {
     BUCKETS = 2048,
     RENEW_AFTER_US = STOCK_LEASE_MS * 700, /* Early enough that a busy sale's visits never wait. */
     IDLE_MS = 60000,
+    LOAD_PATIENCE_US = 1000000,
+    LOAD_POLL_MS = 25,
 };
 
 struct sale_cache {
@@ -45,6 +51,7 @@ static void evict_if_unused(struct cached_sale *sale) {
     LIST_REMOVE(sale, link);
     batcher_clear(&sale->purchases);
     batcher_clear(&sale->lookups);
+    timer_free(sale->look_again);
     buffer_free(&sale->public_view);
     lease_clear(&sale->lease);
     free(sale);
@@ -65,29 +72,38 @@ static void on_sweep(void *arg) {
     timer_set(cache->sweep, IDLE_MS);
 }
 
-static void on_renewed(bool ok, void *arg);
+static redis_done_cb on_renewed, on_asked;
+
+static void read_sale(void *arg) {
+    struct cached_sale *sale = arg;
+    lease_renew(sale->cache->gateway->redis, &sale->lease, on_renewed, sale);
+}
 
 static void renew(struct cached_sale *sale) {
     if (sale->is_renewing) return;
     sale->is_renewing = true;
-    lease_renew(sale->cache->gateway->redis, &sale->lease, on_renewed, sale);
+    read_sale(sale);
 }
 
 /* What counts is when a visit arrived, not when it is served: its answer then is true of a moment at which
  * the buyer was waiting for it. So a slow Redis cannot starve visits with leases that end on the way. */
 static void serve_or_wait(struct cached_sale *sale, struct visit *visit) {
-    if (visit->arrived_us > sale->lease.until_us) {
+    bool is_ready = sale->lease.presence == PRESENCE_READY;
+    if (visit->arrived_us > sale->lease.until_us || (!is_ready && sale->is_renewing)) {
         STAILQ_INSERT_TAIL(&sale->waiting, visit, link);
         renew(sale);
-    } else if (sale->lease.exists) {
+    } else if (is_ready) {
         visit->with_sale(visit);
+    } else if (sale->lease.presence == PRESENCE_ARCHIVED) {
+        visit_refuse(visit, PROBLEM_ARCHIVED, SALE_IS_ARCHIVED);
+    } else if (sale->listing == CATALOGUE_UNLISTED) {
+        visit_refuse(visit, PROBLEM_SALE_NOT_FOUND, NO_SUCH_SALE);
     } else {
-        visit_refuse(visit, PROBLEM_SALE_NOT_FOUND, "there is no such sale");
+        visit_refuse(visit, PROBLEM_UNAVAILABLE, SALE_NOT_READY);
     }
 }
 
-static void on_renewed(bool ok, void *arg) {
-    struct cached_sale *sale = arg;
+static void end_renewal(struct cached_sale *sale, bool ok) {
     sale->is_renewing = false;
     sale->public_view.len = 0;
 
@@ -100,7 +116,33 @@ static void on_renewed(bool ok, void *arg) {
             visit_refuse_without_redis(visit);
         }
     }
-    if (!sale->lease.exists) evict_if_unused(sale);
+    if (sale->lease.presence == PRESENCE_ABSENT) evict_if_unused(sale);
+}
+
+static void on_renewed(bool ok, void *arg) {
+    struct cached_sale *sale = arg;
+    if (ok && (sale->lease.presence == PRESENCE_ABSENT || sale->lease.presence == PRESENCE_CLOSED)) {
+        sale->listing = CATALOGUE_UNKNOWN;
+        catalogue_ask(sale->cache->gateway->redis, sale->lease.sale_id, &sale->listing, on_asked, sale);
+        return;
+    }
+    sale->patience_ends_us = 0;
+    end_renewal(sale, ok);
+}
+
+static void on_asked(bool ok, void *arg) {
+    struct cached_sale *sale = arg;
+    int64_t now_us = clock_monotonic_us();
+    bool is_listed = sale->listing == CATALOGUE_LISTED;
+    if (is_listed && sale->lease.presence == PRESENCE_ABSENT && sale->patience_ends_us == 0) {
+        sale->patience_ends_us = now_us + LOAD_PATIENCE_US;
+    }
+    if (!is_listed || now_us >= sale->patience_ends_us || sale->cache->gateway->is_draining) {
+        end_renewal(sale, ok);
+        return;
+    }
+    if (sale->look_again == NULL) sale->look_again = timer_new(sale->cache->gateway->loop, read_sale, sale);
+    timer_set(sale->look_again, LOAD_POLL_MS);
 }
 
 void sale_cache_enter(struct visit *visit, visit_step *next) {
@@ -122,6 +164,11 @@ struct sale_cache *sale_cache_new(struct gateway *gateway) {
 }
 
 void sale_cache_free(struct sale_cache *cache) {
+    for (size_t i = 0; i < BUCKETS; i++) {
+        struct cached_sale *sale;
+        LIST_FOREACH (sale, &cache->buckets[i], link)
+            sale->is_renewing = false; /* One may be on its timer. */
+    }
     evict_read_before(cache, INT64_MAX);
     timer_free(cache->sweep);
     free(cache);

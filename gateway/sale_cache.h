@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gateway/batcher.h"
+#include "stock/catalogue.h"
 #include "stock/lease.h"
 
 struct cached_sale {
@@ -14,11 +15,16 @@ struct cached_sale {
     LIST_ENTRY(cached_sale) link;
     struct visit_list waiting; /* For the lease. */
     bool is_renewing;
+
+    /* While the sale is not ready. */
+    enum catalogue_answer listing;
+    int64_t patience_ends_us; /* Until when visits wait for a worker to load it, or 0. */
+    struct timer *look_again;
 };
 
 struct sale_cache *sale_cache_new(struct gateway *gateway);
 void sale_cache_free(struct sale_cache *cache);
 
 /* Calls `next`, at once or later, with `visit->sale` set and its lease good for this visit. Or else answers
- * 404 or 503. What the lease points to is valid until `next` returns. */
+ * 404, 410 or 503. What the lease points to is valid until `next` returns. */
 void sale_cache_enter(struct visit *visit, visit_step *next);

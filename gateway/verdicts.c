@@ -22,7 +22,7 @@ static const struct wording {
                             ",\"limit\":\"sale\""},
     [RESERVE_ITEM_LIMIT] = {PROBLEM_LIMIT_REACHED, "this would pass the item's `per_buyer_limit`",
                             ",\"limit\":\"item\""},
-    [RESERVE_NO_SALE] = {PROBLEM_SALE_NOT_FOUND, "there is no such sale", ""},
+    [RESERVE_NOT_READY] = {PROBLEM_UNAVAILABLE, SALE_NOT_READY, ""},
     [RESERVE_UNAVAILABLE] = {PROBLEM_UNAVAILABLE, "Redis is not available; try again", ""},
     [RESERVE_UNKNOWN] = {PROBLEM_OUTCOME_UNKNOWN,
                          "the order may exist; retry with the same `Idempotency-Key`", ""},

@@ -9,18 +9,22 @@
 REDIS_SCRIPT(script, admit_lua)
 
 /* A rule is known by its place among those of its scope, so its buckets outlive a change to its rate. */
-static void add_keys(struct redis_call *command, const struct sale *sale) {
+static void add_keys_of_rule(struct redis_call *command, const char *sale_id, enum rule_scope scope,
+                             unsigned place) {
     static const char *const generations[] = {"young", "old"};
+    for (size_t generation = 0; generation < COUNT_OF(generations); generation++) {
+        char name[48];
+        snprintf(name, sizeof name, "bucket:%s:%u:%s", rule_scope_names[scope], place,
+                 generations[generation]);
+        redis_call_add_key(command, sale_id, name);
+    }
+}
+
+static void add_keys(struct redis_call *command, const struct sale *sale) {
     unsigned places[SCOPE_COUNT] = {0};
     for (size_t i = 0; i < sale->rule_count; i++) {
         enum rule_scope scope = sale->rules[i].scope;
-        for (size_t generation = 0; generation < COUNT_OF(generations); generation++) {
-            char name[48];
-            snprintf(name, sizeof name, "bucket:%s:%u:%s", rule_scope_names[scope], places[scope],
-                     generations[generation]);
-            redis_call_add_key(command, sale->id, name);
-        }
-        places[scope]++;
+        add_keys_of_rule(command, sale->id, scope, places[scope]++);
     }
 }
 
@@ -57,4 +61,13 @@ void limiter_read(const redisReply *reply, struct admission *const *admissions, 
         admissions[request]->refused_by = is_sale ? SCOPE_SALE : SCOPE_BUYER;
         admissions[request]->wait_ms = redis_reply_integer(reply, at + 2);
     }
+}
+
+void limiter_forget(struct redis *redis, const char *sale_id, redis_done_cb *done, void *arg) {
+    struct redis_call *command = redis_call_command("UNLINK");
+    for (enum rule_scope scope = 0; scope < SCOPE_COUNT; scope++) {
+        for (unsigned place = 0; place < SALE_MAX_RULES; place++)
+            add_keys_of_rule(command, sale_id, scope, place);
+    }
+    redis_request(redis, command, NULL, NULL, done, arg);
 }

@@ -1,7 +1,7 @@
 /* Admits buyers by a sale's token buckets. The buckets are in Redis, so all gateways share them. */
 #pragma once
 
-#include "common/redis/call.h"
+#include "common/redis/request.h"
 #include "proto/sale.h"
 
 #define LIMITER_MAX_BATCH 256
@@ -17,3 +17,6 @@ struct redis_call *limiter_call(const struct sale *sale, struct admission *const
 
 /* Gives the same admissions their verdicts. */
 void limiter_read(const redisReply *reply, struct admission *const *admissions, size_t count);
+
+/* Frees all of a sale's buckets, sooner than they would expire. `done` runs exactly once, later. */
+void limiter_forget(struct redis *redis, const char *sale_id, redis_done_cb *done, void *arg);

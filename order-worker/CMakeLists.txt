@@ -1,5 +1,5 @@
 pkg_check_modules(LIBPQ REQUIRED IMPORTED_TARGET libpq)
 
-add_layer(order-worker stock PkgConfig::LIBPQ)
+add_layer(order-worker limiter stock PkgConfig::LIBPQ)
 embed(order-worker ledger_sql.h ledger/sql/*.sql)
 add_program(seckill-worker order-worker)

@@ -1,14 +1,23 @@
 #include "order-worker/links.h"
 
+#include "common/clock.h"
+#include "proto/request.h"
+
+#include <signal.h>
+
 /* Beyond the producer's own timeout, so that a batch given up is no longer being retried. */
 #define KAFKA_TIMEOUT_MS 7000
 
+enum { WORKERS_PATIENCE_US = 2000000, WORKERS_POLL_MS = 50 };
+
 void links_open(struct links *links) {
+    signal(SIGPIPE, SIG_IGN); /* hiredis needs this, and a command has no service to do it. */
     *links = (struct links){.ledger = ledger_new(&ledger_configured), .loop = loop_new(), .is_idle = true};
 }
 
 void links_close(struct links *links) {
     if (links->redis != NULL) redis_free(links->redis);
+    kafka_fence_free(links->fence);
     loop_free(links->loop);
     ledger_free(links->ledger);
 }
@@ -40,6 +49,23 @@ bool links_await(struct links *links) {
     bool has_failed = links->has_failed;
     links->has_failed = false;
     return !has_failed || error_set(&links->error, "Redis gave no usable answer");
+}
+
+struct kafka_fence *links_fence(struct links *links) {
+    if (links->fence == NULL)
+        links->fence = kafka_fence_new(kafka_configured_brokers, WORKERS_GROUP, REQUESTS_TOPIC);
+    return links->fence;
+}
+
+bool links_await_workers(struct links *links) {
+    if (!kafka_fence_set(links_fence(links), &links->error)) return false;
+    int64_t until_us = clock_monotonic_us() + WORKERS_PATIENCE_US;
+    bool is_passed;
+    while (kafka_fence_check(links->fence, &is_passed, &links->error) && !is_passed &&
+           clock_monotonic_us() < until_us) {
+        clock_sleep_ms(WORKERS_POLL_MS);
+    }
+    return is_passed;
 }
 
 bool links_await_kafka(struct links *links, struct kafka_batch *batch) {

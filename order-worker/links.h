@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "common/kafka/fence.h"
 #include "common/kafka/producer.h"
 #include "order-worker/ledger/ledger.h"
 #include "stock/stock.h"
@@ -16,6 +17,7 @@ struct links {
     struct error error; /* Why a function here returned false. */
 
     struct redis *redis;
+    struct kafka_fence *fence;
     size_t open_calls;
     bool is_idle, has_failed;
 };
@@ -36,6 +38,16 @@ void links_on_done(bool ok, void *links);
 
 /* Waits for all open calls. True if every one went well. */
 bool links_await(struct links *links);
+
+/* One call, and the wait for it: LINKS_AWAIT(links, stock_define, sale). */
+#define LINKS_AWAIT(links, function, ...)                                                                    \
+    (function(links_redis(links), __VA_ARGS__, links_on_done, links), links_await(links))
+
+/* Tells when the workers have written all the requests that Kafka has. */
+struct kafka_fence *links_fence(struct links *links);
+
+/* Sets that fence, and waits a couple of seconds for it. False if it is not known to be passed. */
+bool links_await_workers(struct links *links);
 
 /* Ends a batch and waits for it. */
 bool links_await_kafka(struct links *links, struct kafka_batch *batch);

@@ -3,9 +3,11 @@
 #include "common/kafka/client.h"
 #include "common/redis/client.h"
 #include "common/service.h"
+#include "order-worker/audit/audit.h"
 #include "order-worker/config.h"
 #include "order-worker/ledger/ledger.h"
 #include "order-worker/migrate.h"
+#include "order-worker/replay/replay.h"
 #include "order-worker/serve.h"
 #include "order-worker/topics.h"
 
@@ -14,10 +16,19 @@ static const struct setting *const for_serving[] = {
     topic_settings,  http_settings,   service_settings, NULL,
 };
 static const struct setting *const for_migrating[] = {ledger_settings, kafka_settings, topic_settings, NULL};
+static const struct setting *const for_auditing[] = {ledger_settings, redis_settings, kafka_settings, NULL};
+static const struct setting *const for_replaying[] = {ledger_settings, redis_settings, kafka_settings,
+                                                      replay_settings, NULL};
 
 static const struct command commands[] = {
     {NULL, NULL, "Write orders, return unpaid stock, and serve the merchant API.", for_serving, worker_serve},
     {"migrate", NULL, "Bring the schema and the topics up to date, and exit.", for_migrating, worker_migrate},
+    {"audit", "SALE",
+     "Account for every unit in Redis and the ledger. The exit status is 1 unless all is well.", for_auditing,
+     audit_command},
+    {"replay", NULL,
+     "Give the ledger all that Kafka has and it lacks. Stop the workers first if it is empty or restored.",
+     for_replaying, replay_command},
 };
 
 int main(int argc, char **argv) {

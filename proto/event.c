@@ -66,6 +66,10 @@ bool event_parse(struct slice text, struct announcement *announcement, struct er
     return valid;
 }
 
+const char *announcement_sale_id(const struct announcement *announcement) {
+    return announcement->sale != NULL ? announcement->sale->id : announcement->order.sale;
+}
+
 void announcement_clear(struct announcement *announcement) {
     sale_free(announcement->sale);
     order_clear(&announcement->order);

@@ -28,4 +28,5 @@ struct announcement {
 
 /* Clear the announcement afterwards, even on failure. */
 bool event_parse(struct slice text, struct announcement *announcement, struct error *error);
+const char *announcement_sale_id(const struct announcement *announcement);
 void announcement_clear(struct announcement *announcement);

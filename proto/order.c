@@ -30,6 +30,17 @@ void order_copy(struct order *to, const struct order *from) {
     for (size_t i = 0; i < from->payment_count; i++) *order_add_payment(to) = from->payments[i];
 }
 
+/* An order's document shows every field. */
+bool order_equals(const struct order *a, const struct order *b) {
+    struct buffer both = {0};
+    order_write_document(a, &both);
+    size_t len = both.len;
+    order_write_document(b, &both);
+    bool same = slice_equals(slice_bytes(both.data, len), slice_after(buffer_slice(&both), len));
+    buffer_free(&both);
+    return same;
+}
+
 void order_clear(struct order *order) {
     free(order->payments);
     order->payments = NULL;

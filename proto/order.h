@@ -63,6 +63,8 @@ void order_set_queued(struct order *order, int64_t created_at_ms);
 /* `to` gets payments of its own. */
 void order_copy(struct order *to, const struct order *from);
 
+bool order_equals(const struct order *a, const struct order *b);
+
 /* Frees the payments. */
 void order_clear(struct order *order);
 

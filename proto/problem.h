@@ -33,6 +33,11 @@
 enum problem_code { PURCHASE_PROBLEMS(PROBLEM_CONSTANT) OTHER_PROBLEMS(PROBLEM_CONSTANT) };
 #undef PROBLEM_CONSTANT
 
+/* Details that both APIs give. */
+#define NO_SUCH_SALE "there is no such sale"
+#define SALE_IS_ARCHIVED "the sale is archived"
+#define SALE_NOT_READY "the sale is being loaded into Redis; try again"
+
 struct problem {
     enum problem_code code;
     struct error detail;

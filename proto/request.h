@@ -6,6 +6,7 @@
 
 #define REQUESTS_TOPIC "seckill_requests"
 #define DEAD_LETTERS_TOPIC "seckill_requests_dlq"
+#define WORKERS_GROUP "seckill-workers"
 
 /* How long a gateway has, from sending a reservation to Redis, to get Kafka's acknowledgement. After that,
  * publishing it is the worker's job. */

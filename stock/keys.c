@@ -1,6 +1,7 @@
 #include "stock/keys.h"
 
-static const char *const key_names[KEY_COUNT] = {"sale", "items", "orders", "buyers", "winners", "unsent"};
+static const char *const key_names[KEY_COUNT] = {"sale",    "items",  "orders", "buyers",
+                                                 "winners", "unsent", "lock"};
 
 struct redis_call *stock_script(const struct redis_script *script, const char *sale_id) {
     struct redis_call *call = redis_call_script(script);

@@ -3,7 +3,7 @@
 
 #include "common/redis/call.h"
 
-enum stock_key { KEY_SALE, KEY_ITEMS, KEY_ORDERS, KEY_BUYERS, KEY_WINNERS, KEY_UNSENT, KEY_COUNT };
+enum stock_key { KEY_SALE, KEY_ITEMS, KEY_ORDERS, KEY_BUYERS, KEY_WINNERS, KEY_UNSENT, KEY_LOCK, KEY_COUNT };
 
 /* A script call with all of the sale's keys. */
 struct redis_call *stock_script(const struct redis_script *script, const char *sale_id);

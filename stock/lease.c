@@ -2,7 +2,6 @@
 
 #include "common/alloc.h"
 #include "common/clock.h"
-#include "stock/call.h"
 #include "stock/keys.h"
 #include "stock_lua.h"
 
@@ -10,9 +9,15 @@
 
 REDIS_SCRIPT(script, lease_lua)
 
-enum { HASH_BYTES = sizeof(uint32_t), MAX_TAIL_BYTES = 256 * 1024, MIN_WINNERS = 8192 };
+enum {
+    HASH_BYTES = sizeof(uint32_t),
+    MAX_TAIL_BYTES = 256 * 1024,
+    MIN_WINNERS = 8192,
+    UNREADY_LEASE_US = 20000
+};
 
 enum {
+    REPLY_PRESENCE,
     REPLY_NOW,
     REPLY_LENGTH,
     REPLY_STATE,
@@ -22,7 +27,6 @@ enum {
     REPLY_WINNERS_TOTAL,
     REPLY_WINNERS_OFFSET,
     REPLY_WINNERS_TAIL,
-    REPLY_ELEMENTS,
 };
 
 static bool read_definition(struct lease *lease, struct slice document) {
@@ -56,9 +60,10 @@ static void follow_winners(struct lease *lease, int64_t total_bytes, int64_t off
 
 static bool read_lease(const redisReply *reply, void *result) {
     struct lease *lease = result;
-    if (reply->elements < REPLY_ELEMENTS) {
-        lease->exists = false;
-        lease->until_us = lease->sent_us;
+    enum presence presence = (enum presence)(redis_reply_integer(reply, REPLY_PRESENCE) % PRESENCE_COUNT);
+    if (presence != PRESENCE_READY) {
+        lease->presence = presence;
+        lease->until_us = lease->sent_us + (presence == PRESENCE_ABSENT ? 0 : UNREADY_LEASE_US);
         return true;
     }
     if (!read_definition(lease, redis_reply_slice(reply, REPLY_DOCUMENT))) return false;
@@ -66,7 +71,7 @@ static bool read_lease(const redisReply *reply, void *result) {
     /* From when the read was sent, less the millisecond that Redis's clock drops: ours ends before Redis's.
      */
     lease->until_us = lease->sent_us + (redis_reply_integer(reply, REPLY_LENGTH) - 1) * 1000;
-    lease->exists = true;
+    lease->presence = PRESENCE_READY;
     lease->state = (enum sale_state)(redis_reply_integer(reply, REPLY_STATE) % SALE_STATE_COUNT);
     lease->epoch = redis_reply_integer(reply, REPLY_EPOCH);
     lease->clock_offset_ms = redis_reply_integer(reply, REPLY_NOW) - clock_monotonic_us() / 1000;
@@ -77,11 +82,7 @@ static bool read_lease(const redisReply *reply, void *result) {
     return true;
 }
 
-void lease_renew(struct redis *redis, struct lease *lease, stock_done_cb *done, void *arg) {
-    /* A restart or a failover can keep the epoch, and yet put other winners where we have already read. */
-    if (lease->connection_count != redis_connection_count(redis)) lease->epoch = 0;
-    lease->connection_count = redis_connection_count(redis);
-
+void lease_renew(struct redis *redis, struct lease *lease, redis_done_cb *done, void *arg) {
     struct redis_call *command = stock_script(&script, lease->sale_id);
     redis_call_add_integer(command, STOCK_LEASE_MS);
     redis_call_add_integer(command, lease->epoch);
@@ -89,7 +90,7 @@ void lease_renew(struct redis *redis, struct lease *lease, stock_done_cb *done, 
     redis_call_add_integer(command, lease->winners_bytes);
     redis_call_add_integer(command, MAX_TAIL_BYTES);
     lease->sent_us = clock_monotonic_us();
-    stock_send(redis, command, read_lease, lease, done, arg);
+    redis_request(redis, command, read_lease, lease, done, arg);
 }
 
 bool lease_refuses(const struct lease *lease, const struct item *item, const struct order_id *buyer,

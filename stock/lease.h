@@ -16,9 +16,9 @@ enum sale_state { SALE_OPEN, SALE_SCHEDULED, SALE_PAUSED, SALE_ENDED, SALE_STATE
 /* Starts zeroed, with `sale_id` set. */
 struct lease {
     char sale_id[NAME_SIZE];
-    int64_t sent_us;  /* When the latest read was sent, on the monotonic clock. */
-    int64_t until_us; /* What is below holds for every request that arrived by then. */
-    bool exists;
+    int64_t sent_us;        /* When the latest read was sent, on the monotonic clock. */
+    int64_t until_us;       /* What is below holds for every request that arrived by then. */
+    enum presence presence; /* The rest is of use only if the sale is ready. */
 
     /* The last that was seen, even once the sale is gone. A renewal may replace them. */
     struct sale *sale;
@@ -26,15 +26,14 @@ struct lease {
     enum sale_state state;
     int64_t clock_offset_ms; /* Redis's clock less the monotonic one. */
 
-    int64_t epoch; /* Changes if Redis has lost the sale and got it again. */
-    int64_t connection_count;
+    int64_t epoch; /* Changes with each repair. */
     struct bloom winners;
     int64_t winners_bytes;
     bool has_all_winners;
 };
 
 /* One renewal at a time. */
-void lease_renew(struct redis *redis, struct lease *lease, stock_done_cb *done, void *arg);
+void lease_renew(struct redis *redis, struct lease *lease, redis_done_cb *done, void *arg);
 
 /* True, with the reason, if this buyer's purchase of this item is certain to be refused. */
 bool lease_refuses(const struct lease *lease, const struct item *item, const struct order_id *buyer,

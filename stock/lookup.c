@@ -1,12 +1,14 @@
 #include "stock/lookup.h"
 
-#include "stock/call.h"
+#include "common/alloc.h"
 #include "stock/keys.h"
 #include "stock_lua.h"
 
 #include <stdlib.h>
 
+REDIS_SCRIPT(find_script, find_lua)
 REDIS_SCRIPT(list_script, list_lua)
+REDIS_SCRIPT(scan_script, scan_lua)
 
 static bool read_found(const redisReply *reply, void *result) {
     const struct order_lookups *lookups = result;
@@ -14,20 +16,20 @@ static bool read_found(const redisReply *reply, void *result) {
         struct order_lookup *lookup = lookups->each[i];
         struct slice stored = redis_reply_slice(reply, 2 * i);
         if (!record_is_first_order(stored, &lookup->order->id)) stored = redis_reply_slice(reply, 2 * i + 1);
-        lookup->found = stored.len > 0;
-        if (lookup->found && !record_read_stored_order(stored, lookup->order)) return false;
+        lookup->found = stored.len > 0 && record_read_stored_order(stored, lookup->order);
+        lookup->is_damaged = stored.len > 0 && !lookup->found;
     }
     return true;
 }
 
-void stock_find_orders(struct redis *redis, struct order_lookups *lookups, stock_done_cb *done, void *arg) {
-    struct redis_call *command = stock_command("HMGET", lookups->each[0]->order->sale, KEY_ORDERS);
+void stock_find_orders(struct redis *redis, struct order_lookups *lookups, redis_done_cb *done, void *arg) {
+    struct redis_call *command = stock_script(&find_script, lookups->each[0]->order->sale);
     for (size_t i = 0; i < lookups->count; i++) {
         const struct order_id *id = &lookups->each[i]->order->id;
         redis_call_add(command, order_id_buyer_tag(id));
         redis_call_add(command, order_id_slice(id));
     }
-    stock_send(redis, command, read_found, lookups, done, arg);
+    redis_request(redis, command, read_found, lookups, done, arg);
 }
 
 static int compare_ages(const void *a, const void *b) {
@@ -43,21 +45,34 @@ static bool read_list(const redisReply *reply, void *result) {
     return true;
 }
 
-void stock_list_orders(struct redis *redis, struct order_list *list, stock_done_cb *done, void *arg) {
+void stock_list_orders(struct redis *redis, struct order_list *list, redis_done_cb *done, void *arg) {
     list->orders = NULL;
     list->count = 0;
     struct redis_call *command = stock_script(&list_script, list->sale);
     redis_call_add(command, order_id_buyer_tag(&list->buyer));
     redis_call_add_integer(command, STOCK_MAX_LISTED);
-    stock_send(redis, command, read_list, list, done, arg);
+    redis_request(redis, command, read_list, list, done, arg);
 }
 
-static bool read_counts(const redisReply *reply, void *result) {
-    struct stock_counts *counts = result;
-    record_read_counts(reply, counts->sale, counts->items);
+static bool read_walk(const redisReply *reply, void *result) {
+    struct order_walk *walk = result;
+    if (reply->elements == 0 || !slice_copy(redis_reply_slice(reply, 0), walk->cursor, sizeof walk->cursor))
+        return false;
+    walk->is_over = strcmp(walk->cursor, "0") == 0;
+    walk->count = reply->elements - 1;
+    walk->found = alloc_resize(walk->found, reply->elements, sizeof *walk->found);
+    for (size_t i = 0; i < walk->count; i++) {
+        struct slice element = redis_reply_slice(reply, i + 1);
+        if (element.len != ORDER_ID_BYTES + 1) return false;
+        memcpy(walk->found[i].id.bytes, element.data, ORDER_ID_BYTES);
+        walk->found[i].fits_buyer = element.data[ORDER_ID_BYTES] != 'b';
+    }
     return true;
 }
 
-void stock_count_items(struct redis *redis, struct stock_counts *counts, stock_done_cb *done, void *arg) {
-    stock_send(redis, stock_command("HGETALL", counts->sale->id, KEY_ITEMS), read_counts, counts, done, arg);
+void stock_walk_orders(struct redis *redis, struct order_walk *walk, redis_done_cb *done, void *arg) {
+    struct redis_call *command = stock_script(&scan_script, walk->sale);
+    redis_call_add(command, slice_of(walk->cursor[0] != '\0' ? walk->cursor : "0"));
+    redis_call_add_integer(command, STOCK_MAX_BATCH - 16); /* Redis goes a few over. */
+    redis_request(redis, command, read_walk, walk, done, arg);
 }

@@ -1,4 +1,4 @@
-/* Reads that change nothing. */
+/* Reading a sale's orders. No call here is `ok` unless the sale is ready. */
 #pragma once
 
 #include "stock/record.h"
@@ -9,6 +9,7 @@
 struct order_lookup {
     struct order *order; /* With its id and sale, and no payments. */
     bool found;
+    bool is_damaged; /* There is a record, and it cannot be read. */
 };
 
 /* From 1 to STOCK_MAX_BATCH orders of one sale. */
@@ -17,7 +18,7 @@ struct order_lookups {
     size_t count;
 };
 
-void stock_find_orders(struct redis *redis, struct order_lookups *lookups, stock_done_cb *done, void *arg);
+void stock_find_orders(struct redis *redis, struct order_lookups *lookups, redis_done_cb *done, void *arg);
 
 /* One buyer's latest STOCK_MAX_LISTED orders, oldest first. Free them with orders_free, even if not ok. */
 struct order_list {
@@ -27,11 +28,19 @@ struct order_list {
     size_t count;
 };
 
-void stock_list_orders(struct redis *redis, struct order_list *list, stock_done_cb *done, void *arg);
+void stock_list_orders(struct redis *redis, struct order_list *list, redis_done_cb *done, void *arg);
 
-struct stock_counts {
-    const struct sale *sale;                  /* Set this. */
-    struct stock_count items[SALE_MAX_ITEMS]; /* In the order of the sale's items. */
+/* A walk over all the orders. It meets once each order that is there throughout. Start it zeroed, with `sale`
+ * set, and free `found` at the end. */
+struct order_walk {
+    char sale[NAME_SIZE];
+    char cursor[24];
+    bool is_over; /* After these. */
+    struct sighting {
+        struct order_id id;
+        bool fits_buyer; /* The buyer's record agrees with it. */
+    } * found;
+    size_t count; /* About STOCK_MAX_BATCH, and perhaps more. */
 };
 
-void stock_count_items(struct redis *redis, struct stock_counts *counts, stock_done_cb *done, void *arg);
+void stock_walk_orders(struct redis *redis, struct order_walk *walk, redis_done_cb *done, void *arg);

@@ -48,11 +48,16 @@ bool record_read_orders(const redisReply *reply, size_t first, const char *sale_
 
 static struct stock_count read_count(struct slice record) {
     struct unpacker in = {.rest = record};
-    int64_t stock = unpack_integer(&in, COUNT_BYTES);
-    unpack_slice(&in, COUNT_BYTES); /* The limit. */
-    int64_t unpaid = unpack_integer(&in, COUNT_BYTES);
-    int64_t left = stock - unpaid - unpack_integer(&in, COUNT_BYTES);
-    return (struct stock_count){left > 0 ? left : 0, unpaid, unpack_integer(&in, COUNT_BYTES)};
+    struct stock_count count;
+    count.stock = unpack_integer(&in, COUNT_BYTES);
+    count.limit = unpack_integer(&in, COUNT_BYTES);
+    count.unpaid = unpack_integer(&in, COUNT_BYTES);
+    count.paid = unpack_integer(&in, COUNT_BYTES);
+    count.orders = unpack_integer(&in, COUNT_BYTES);
+    count.versions = unpack_integer(&in, COUNT_BYTES);
+    int64_t left = count.stock - count.unpaid - count.paid;
+    count.available = left > 0 ? left : 0;
+    return count;
 }
 
 void record_read_counts(const redisReply *items, const struct sale *sale, struct stock_count *counts) {

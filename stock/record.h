@@ -10,6 +10,8 @@ struct stock_count {
     int64_t available; /* Never below 0. */
     int64_t unpaid;    /* Units that may yet come back. */
     int64_t orders;    /* In any state. */
+    int64_t stock, limit, paid;
+    int64_t versions; /* The sum of its orders'. */
 };
 
 /* Adds one argument: the order's id, and then the order, packed. */

@@ -22,7 +22,7 @@ static enum reserve_outcome outcome_of(char letter) {
     case 'f': return RESERVE_TOO_FEW_LEFT;
     case 'l': return RESERVE_SALE_LIMIT;
     case 'i': return RESERVE_ITEM_LIMIT;
-    case '?': return RESERVE_NO_SALE;
+    case '?': return RESERVE_NOT_READY;
     default: return RESERVE_UNKNOWN;
     }
 }

@@ -17,7 +17,7 @@ enum reserve_outcome {
     RESERVE_TOO_FEW_LEFT,
     RESERVE_SALE_LIMIT,
     RESERVE_ITEM_LIMIT,
-    RESERVE_NO_SALE,
+    RESERVE_NOT_READY,
     RESERVE_UNAVAILABLE, /* Nothing happened. */
     RESERVE_UNKNOWN,     /* No usable reply: the hold may exist. Retry with the same key. */
     RESERVE_OUTCOME_COUNT,

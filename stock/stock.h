@@ -3,11 +3,17 @@
  * is only borrowed. */
 #pragma once
 
-#include "common/redis/client.h"
+#include "common/redis/request.h"
 #include "proto/order.h"
 
 /* The most orders in one script call. Redis serves nobody else meanwhile, and gains little from more. */
 #define STOCK_MAX_BATCH 256
 
-/* Not `ok`: Redis gave no usable answer, and a change may or may not have happened. */
-typedef void stock_done_cb(bool ok, void *arg);
+/* Whether Redis has a sale. */
+enum presence {
+    PRESENCE_ABSENT, /* Never there, retired, or lost in whole or in part. */
+    PRESENCE_CLOSED, /* There, but it may lack orders: its ready mark does not name this server. */
+    PRESENCE_READY,
+    PRESENCE_ARCHIVED, /* A tombstone. */
+    PRESENCE_COUNT,
+};

@@ -1,6 +1,5 @@
 #include "stock/unsent.h"
 
-#include "stock/call.h"
 #include "stock/keys.h"
 #include "stock/record.h"
 #include "stock_lua.h"
@@ -13,18 +12,18 @@ static bool read_batch(const redisReply *reply, void *result) {
            record_read_orders(reply, 1, batch->entry.sale, &batch->orders, &batch->count);
 }
 
-void stock_find_unsent(struct redis *redis, struct unsent_batch *batch, int64_t age_ms, stock_done_cb *done,
+void stock_find_unsent(struct redis *redis, struct unsent_batch *batch, int64_t age_ms, redis_done_cb *done,
                        void *arg) {
     batch->entry.id[0] = '\0';
     batch->orders = NULL;
     batch->count = 0;
     struct redis_call *command = stock_script(&script, batch->entry.sale);
     redis_call_add_integer(command, age_ms);
-    stock_send(redis, command, read_batch, batch, done, arg);
+    redis_request(redis, command, read_batch, batch, done, arg);
 }
 
-void stock_mark_sent(struct redis *redis, const struct unsent_entry *entry, stock_done_cb *done, void *arg) {
+void stock_mark_sent(struct redis *redis, const struct unsent_entry *entry, redis_done_cb *done, void *arg) {
     struct redis_call *command = stock_command("XDEL", entry->sale, KEY_UNSENT);
     redis_call_add(command, slice_of(entry->id));
-    stock_send(redis, command, NULL, NULL, done, arg);
+    redis_request(redis, command, NULL, NULL, done, arg);
 }

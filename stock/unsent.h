@@ -16,9 +16,9 @@ struct unsent_batch {
 };
 
 /* The sale's oldest entry, if it is at least `age_ms` old. */
-void stock_find_unsent(struct redis *redis, struct unsent_batch *batch, int64_t age_ms, stock_done_cb *done,
+void stock_find_unsent(struct redis *redis, struct unsent_batch *batch, int64_t age_ms, redis_done_cb *done,
                        void *arg);
 
 /* Kafka has acknowledged all of the entry's orders. If this is lost, they are only published again, so
  * `done` may be NULL. */
-void stock_mark_sent(struct redis *redis, const struct unsent_entry *entry, stock_done_cb *done, void *arg);
+void stock_mark_sent(struct redis *redis, const struct unsent_entry *entry, redis_done_cb *done, void *arg);

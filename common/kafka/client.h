@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/settings.h"
+#include "common/slice.h"
 
 #include <librdkafka/rdkafka.h>
 
@@ -17,3 +18,8 @@ struct kafka_property {
 /* `properties` ends in {0}. A producer's reports and errors arrive as events on its main queue. */
 rd_kafka_t *kafka_client_new(rd_kafka_type_t type, const char *brokers,
                              const struct kafka_property *properties);
+
+/* Empty if the message has none. */
+static inline struct slice kafka_value(const rd_kafka_message_t *message) {
+    return message->payload != NULL ? slice_bytes(message->payload, message->len) : SLICE("");
+}

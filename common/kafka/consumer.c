@@ -19,6 +19,7 @@ struct kafka_consumer *kafka_consumer_new(const char *brokers, const char *group
         {"enable.auto.offset.store", "false"}, /* Only kafka_consumer_finish moves an offset. */
         {"auto.commit.interval.ms", "200"},
         {"session.timeout.ms", "6000"},
+        {"max.poll.interval.ms", "15000"}, /* A member that is stuck gives its partitions up. */
         {"heartbeat.interval.ms", "500"},
         {"fetch.wait.max.ms", "100"},
         {"fetch.error.backoff.ms", "100"},

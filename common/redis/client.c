@@ -29,7 +29,6 @@ struct redis {
     bool is_up;
     bool has_settled; /* No attempt to connect is under way. */
     unsigned failures;
-    int64_t connection_count;
     struct timer *reconnect;
 
     struct call_list sent; /* Oldest first. */
@@ -184,7 +183,6 @@ static void on_last_greeting(enum call_status status, const redisReply *reply, v
     if (redis->context == NULL) return;
     if (redis->failures > 0) log_info("redis is up", "host", redis->url.host);
     redis->failures = 0;
-    redis->connection_count++;
     redis->is_up = redis->has_settled = true;
 }
 
@@ -257,8 +255,8 @@ bool redis_is_up(const struct redis *redis) {
     return redis->is_up;
 }
 
-int64_t redis_connection_count(const struct redis *redis) {
-    return redis->connection_count;
+struct loop *redis_loop(const struct redis *redis) {
+    return redis->loop;
 }
 
 bool redis_await(struct redis *redis) {

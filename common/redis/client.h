@@ -20,10 +20,8 @@ struct redis *redis_new(struct loop *loop, const struct redis_options *options);
 /* Ends every call that is still open. Not from inside a callback. */
 void redis_free(struct redis *redis);
 
+struct loop *redis_loop(const struct redis *redis);
 bool redis_is_up(const struct redis *redis);
-
-/* How many connections there have been. Redis may have lost its latest writes between any two. */
-int64_t redis_connection_count(const struct redis *redis);
 
 /* For a loop that runs only now and then: notices a connection lost in the meantime, and runs the loop until
  * one attempt to mend it has ended. True if Redis is up. Not from inside a callback. */

@@ -6,8 +6,6 @@
 #include "order-worker/jobs/job.h"
 #include "order-worker/ledger/intake.h"
 
-#define GROUP "seckill-workers"
-
 enum { BATCH_SIZE = 1000, FETCH_WAIT_MS = 200, LETTER_KEY_BYTES = 4096, LETTER_VALUE_BYTES = 512 * 1024 };
 
 METRIC(batch_sizes, "seckill_ledger_batch_size", "Requests written in one transaction.", METRIC_SIZES,
@@ -30,12 +28,14 @@ struct consume {
 
 static void open_job(struct links *links, void *state) {
     struct consume *consume = state;
-    consume->consumer = kafka_consumer_new(kafka_configured_brokers, GROUP, REQUESTS_TOPIC, BATCH_SIZE);
+    consume->consumer =
+        kafka_consumer_new(kafka_configured_brokers, WORKERS_GROUP, REQUESTS_TOPIC, BATCH_SIZE);
     consume->dead_letters =
         kafka_producer_new(links->loop, kafka_configured_brokers, DEAD_LETTERS_TOPIC, SPREAD_BY_KEY);
 }
 
-static void close_job(void *state) {
+static void close_job(struct links *links, void *state) {
+    (void)links;
     struct consume *consume = state;
     kafka_consumer_free(consume->consumer);
     kafka_producer_free(consume->dead_letters);
@@ -44,9 +44,7 @@ static void close_job(void *state) {
 static bool write_orders(struct links *links, struct consume *consume) {
     size_t count = 0;
     for (size_t i = 0; i < consume->count; i++) {
-        const rd_kafka_message_t *message = consume->messages[i];
-        struct slice value =
-            message->payload != NULL ? slice_bytes(message->payload, message->len) : SLICE("");
+        struct slice value = kafka_value(consume->messages[i]);
         bool is_read = request_parse(value, &consume->intakes[count].request, &consume->read_errors[i]);
         consume->read[i] = is_read ? &consume->intakes[count++] : NULL;
     }

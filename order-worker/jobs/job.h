@@ -14,9 +14,10 @@ struct job {
     bool needs_topics;
     void (*open)(struct links *links, void *state); /* Or NULL. */
     enum step (*step)(struct links *links, void *state);
-    void (*close)(void *state); /* Or NULL. */
+    void (*close)(struct links *links, void *state); /* Or NULL. */
     int64_t idle_ms;
     void (*wait)(int64_t timeout_ms); /* How it spends that time. */
 };
 
-extern const struct job consume_job, expire_job, relay_to_redis_job, relay_to_events_job, republish_job;
+extern const struct job consume_job, expire_job, relay_to_redis_job, relay_to_events_job, republish_job,
+    repair_job, compare_job, retire_job;

@@ -1,4 +1,5 @@
 /* Outbox ─► Redis, and outbox ─► seckill_events. Both deliver at least once. */
+#include "common/clock.h"
 #include "order-worker/jobs/job.h"
 #include "order-worker/ledger/outbox.h"
 #include "stock/apply.h"
@@ -61,15 +62,19 @@ static void add_event(struct kafka_batch *batch, const struct change *change, st
 static bool deliver_to_events(struct links *links, struct relay *relay) {
     struct unpacker in = {.rest = buffer_slice(&relay->delivery.changes)};
     struct buffer json = {0};
+    bool is_late = false;
     struct kafka_batch *batch = kafka_batch_begin(relay->events);
     while (in.rest.len > 0 && !in.failed) {
         struct change change;
         journal_read(&in, &change);
-        if (!in.failed && change.event != EVENT_NONE) add_event(batch, &change, &json);
+        /* A worker that was paused past its lease would put old versions after another's new ones. */
+        is_late = is_late || clock_monotonic_us() > relay->delivery.until_us;
+        if (!in.failed && !is_late && change.event != EVENT_NONE) add_event(batch, &change, &json);
         change_clear(&change);
     }
     buffer_free(&json);
-    return links_await_kafka(links, batch) && check_journal(links, &in);
+    return links_await_kafka(links, batch) && check_journal(links, &in) &&
+           (!is_late || error_set(&links->error, "the lease on the outbox ran out"));
 }
 
 static enum step step(struct links *links, void *state) {
@@ -99,7 +104,8 @@ static void open_to_events(struct links *links, void *state) {
     relay->events = kafka_producer_new(links->loop, kafka_configured_brokers, EVENTS_TOPIC, SPREAD_BY_KEY);
 }
 
-static void close_job(void *state) {
+static void close_job(struct links *links, void *state) {
+    (void)links;
     struct relay *relay = state;
     if (relay->events != NULL) kafka_producer_free(relay->events);
     buffer_free(&relay->delivery.changes);

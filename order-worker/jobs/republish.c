@@ -7,8 +7,7 @@
 #include "proto/request.h"
 #include "stock/unsent.h"
 
-/* A sale that ended long ago can have such purchases only if the workers were away as long. */
-enum { PAGE_SALES = 256, ROUNDS_BETWEEN_FULL_ONES = 30 };
+enum { PAGE_SALES = 256 };
 
 METRIC(republished, "seckill_republished_total", "Purchases published in a gateway's place.", METRIC_COUNTER,
        .label = NULL)
@@ -17,7 +16,6 @@ struct republish {
     struct kafka_producer *requests;
     struct sale_ids page;
     struct unsent_batch found[PAGE_SALES];
-    unsigned rounds;
 };
 
 static void open_job(struct links *links, void *state) {
@@ -25,9 +23,11 @@ static void open_job(struct links *links, void *state) {
     republish->requests =
         kafka_producer_new(links->loop, kafka_configured_brokers, REQUESTS_TOPIC, SPREAD_BY_TIME);
     republish->page.limit = PAGE_SALES;
+    republish->page.are_cached_only = true;
 }
 
-static void close_job(void *state) {
+static void close_job(struct links *links, void *state) {
+    (void)links;
     kafka_producer_free(((struct republish *)state)->requests);
 }
 
@@ -71,12 +71,7 @@ static enum step turn_page(struct republish *republish) {
     for (size_t i = 0; i < page->count; i++) {
         if (republish->found[i].entry.id[0] != '\0') return STEP_BUSY;
     }
-    if (page->count == PAGE_SALES) {
-        memcpy(page->after, page->ids[PAGE_SALES - 1], NAME_SIZE);
-        return page->are_live_only ? STEP_IDLE : STEP_BUSY;
-    }
-    page->after[0] = '\0';
-    page->are_live_only = ++republish->rounds % ROUNDS_BETWEEN_FULL_ONES != 0;
+    slice_copy(slice_of(page->count == PAGE_SALES ? page->ids[PAGE_SALES - 1] : ""), page->after, NAME_SIZE);
     return STEP_IDLE;
 }
 

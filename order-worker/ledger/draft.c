@@ -19,6 +19,20 @@ void draft_load(struct draft *draft, struct db *db, size_t extra) {
         entry->stored_version = entry->order.version;
         entry->stored_holding = order_holding(&entry->order);
     }
+    draft->loaded_count = draft->count;
+}
+
+struct entry *draft_entry(struct draft *draft, const struct order_id *id) {
+    for (; draft->passed_count < draft->loaded_count; draft->passed_count++) {
+        struct entry *loaded = &draft->entries[draft->passed_count];
+        int sign = order_id_compare(&loaded->order.id, id);
+        if (sign == 0) return loaded;
+        if (sign > 0) break;
+    }
+    bool is_latest = draft->count > draft->loaded_count &&
+                     order_id_compare(&draft->entries[draft->count - 1].order.id, id) == 0;
+    if (!is_latest) draft->entries[draft->count++].order.id = *id;
+    return &draft->entries[draft->count - 1];
 }
 
 const struct sale *draft_sale(struct draft *draft, struct db *db, const char *sale_id) {
@@ -49,10 +63,14 @@ static void write_orders(const struct draft *draft, struct db *db, bool are_new)
     query_run(db);
 }
 
-void draft_write(const struct draft *draft, struct db *db) {
-    if (draft->journal.bytes.len == 0) return;
+void draft_write_orders(const struct draft *draft, struct db *db) {
     write_orders(draft, db, false);
     write_orders(draft, db, true);
+}
+
+void draft_write(const struct draft *draft, struct db *db) {
+    if (draft->journal.bytes.len == 0) return;
+    draft_write_orders(draft, db);
     outbox_add(db, &draft->journal);
     room_settle(db, draft->entries, draft->count);
 }

@@ -16,6 +16,8 @@ struct entry {
 struct draft {
     struct entry *entries;
     size_t count;
+    size_t loaded_count,
+        passed_count; /* How many came from the ledger, and how far draft_entry is in them. */
     struct sale **sales;
     size_t sale_count;
     struct journal journal;
@@ -24,6 +26,10 @@ struct draft {
 /* Runs the statement in hand, which locks orders, and makes them the entries. Leaves room for `extra` more.
  */
 void draft_load(struct draft *draft, struct db *db, size_t extra);
+
+/* The entry with this id, which is a zeroed one with only that if the ledger lacks the order. Orders must
+ * have been loaded, and be asked for, in the order of their ids; new ones are so inserted in order too. */
+struct entry *draft_entry(struct draft *draft, const struct order_id *id);
 
 /* The sale, which is read once and kept with the draft. NULL if there is none. */
 const struct sale *draft_sale(struct draft *draft, struct db *db, const char *sale_id);
@@ -34,6 +40,9 @@ void draft_note(struct draft *draft, const struct order *order, enum event_type 
 /* Writes orders, the outbox, buyers and then items, so that the hottest row is locked for the shortest time.
  */
 void draft_write(const struct draft *draft, struct db *db);
+
+/* The first part of that alone, whatever the journal holds. */
+void draft_write_orders(const struct draft *draft, struct db *db);
 
 /* Leaves it empty and usable. */
 void draft_clear(struct draft *draft);

@@ -38,7 +38,10 @@ static bool check_items(struct db *db, const struct sale *stored, struct edit *e
         struct item_counts *counts = &edit->report.counts.items[item - next->items];
         counts->held = query_get_integer(db);
         counts->paid = query_get_integer(db);
-        if (item->stock >= counts->held + counts->paid) continue;
+        if (edit->type == EDIT_ARCHIVE && counts->held > 0) {
+            return problem_set(&edit->problem, PROBLEM_SALE_IN_USE, HAS_UNPAID_ORDERS);
+        }
+        if (edit->type != EDIT_DEFINE || item->stock >= counts->held + counts->paid) continue;
         return problem_set(&edit->problem, PROBLEM_STOCK_BELOW_TAKEN,
                            "the `stock` of %s is the total ever offered, and %" PRId64 " are held or paid",
                            sku, counts->held + counts->paid);
@@ -46,37 +49,18 @@ static bool check_items(struct db *db, const struct sale *stored, struct edit *e
     return true;
 }
 
-static void write_sale(struct db *db, const struct sale *sale) {
-    struct buffer document = {0};
-    sale_store(sale, &document);
-    query_begin(db, sale->version == 1
-                        ? "INSERT INTO sales (id, document, ends_at, salt) VALUES ($1, $2, $3, $4)"
-                        : "UPDATE sales SET document = $2, ends_at = $3 WHERE id = $1");
-    query_put_text(db, sale->id);
-    query_put_text(db, buffer_string(&document));
-    query_put_time(db, sale->ends_at_ms);
-    query_put_bytes(db, slice_bytes(sale->salt.bytes, SALT_BYTES));
-    query_run(db);
-    buffer_free(&document);
-
-    query_begin(db, items_define_sql);
-    query_put_text(db, sale->id);
-    for (size_t i = 0; i < sale->item_count; i++) {
-        query_add_row(db);
-        query_put_text(db, sale->items[i].sku);
-        query_put_integer(db, sale->items[i].stock);
-    }
-    query_run(db);
-}
-
 static void store_next_version(struct ledger *ledger, struct sale *sale) {
     sale->version++;
     sale->updated_at_ms = ledger->db.now_ms;
-    write_sale(&ledger->db, sale);
+    sales_write(&ledger->db, sale);
+    query_begin(&ledger->db, items_define_sql);
+    query_put_text(&ledger->db, sale->id);
+    sales_put_stocks(&ledger->db, sale);
+    query_run(&ledger->db);
     journal_add_sale(&ledger->draft.journal, sale);
 }
 
-/* Of two that race, the second meets the primary key and runs again as a replacement. */
+/* Of two that race, the second meets the first and runs again as a replacement. */
 static bool create(struct ledger *ledger, struct edit *edit) {
     struct sale *sale = edit->report.sale;
     if (edit->type != EDIT_DEFINE) return problem_set(&edit->problem, PROBLEM_SALE_NOT_FOUND, NO_SUCH_SALE);
@@ -88,6 +72,8 @@ static bool create(struct ledger *ledger, struct edit *edit) {
 }
 
 static bool replace(struct ledger *ledger, struct edit *edit, const struct sale *stored) {
+    if (stored->archived && edit->type != EDIT_ARCHIVE)
+        return problem_set(&edit->problem, PROBLEM_ARCHIVED, SALE_IS_ARCHIVED);
     if (edit->expected_version != 0 && edit->expected_version != stored->version) {
         return problem_set(&edit->problem, PROBLEM_PRECONDITION_FAILED, STALE_VERSION, stored->version);
     }
@@ -101,11 +87,13 @@ static bool replace(struct ledger *ledger, struct edit *edit, const struct sale 
     sale->salt = stored->salt;
     sale->version = stored->version;
     sale->updated_at_ms = stored->updated_at_ms;
-    sale->paused = edit->type == EDIT_DEFINE ? stored->paused : edit->type == EDIT_PAUSE;
+    sale->paused = edit->type == EDIT_PAUSE || (stored->paused && edit->type != EDIT_RESUME);
+    sale->archived = edit->type == EDIT_ARCHIVE;
 
     edit->report.counts.buyers = count_buyers(&ledger->db, edit->sale_id);
     if (!check_items(&ledger->db, stored, edit)) return false;
-    if (sale->paused != stored->paused || !sale_same_definition(sale, stored))
+    if (sale->paused != stored->paused || sale->archived != stored->archived ||
+        !sale_same_definition(sale, stored))
         store_next_version(ledger, sale);
     return true;
 }

@@ -1,4 +1,5 @@
-/* The shop creates, replaces, pauses or resumes a sale. An edit that changes nothing keeps the version. */
+/* The shop creates, replaces, pauses, resumes or archives a sale. An edit that changes nothing keeps the
+ * version. */
 #pragma once
 
 #include "order-worker/ledger/sales.h"
@@ -7,8 +8,9 @@
 #include <inttypes.h>
 
 #define STALE_VERSION "`If-Match` does not name the sale's version, which is %" PRId64
+#define HAS_UNPAID_ORDERS "the sale has unpaid orders: pause it, and cancel them or let them expire"
 
-enum edit_type { EDIT_DEFINE, EDIT_PAUSE, EDIT_RESUME };
+enum edit_type { EDIT_DEFINE, EDIT_PAUSE, EDIT_RESUME, EDIT_ARCHIVE };
 
 struct edit {
     enum edit_type type;

@@ -11,6 +11,7 @@
 struct batch {
     struct intake *intakes;
     size_t count;
+    bool is_replay;
     struct intake **by_id;  /* Those of one order stay in their order. */
     struct entry **entries; /* For each intake, or NULL if it has a defect. */
 };
@@ -32,11 +33,8 @@ static void lock_known_orders(struct ledger *ledger, const struct batch *batch) 
     draft_load(&ledger->draft, &ledger->db, batch->count);
 }
 
-/* A merge of two sorted lists: the requests, and the orders that the ledger has. The rest get new entries,
- * which are so inserted in order too. */
 static void match_entries(struct ledger *ledger, struct batch *batch) {
     struct draft *draft = &ledger->draft;
-    struct entry *known = draft->entries, *known_end = known + draft->count, *entry = NULL;
     for (size_t i = 0; i < batch->count; i++) {
         struct intake *intake = batch->by_id[i];
         const struct order *order = &intake->request.order;
@@ -44,13 +42,8 @@ static void match_entries(struct ledger *ledger, struct batch *batch) {
         batch->entries[intake - batch->intakes] = NULL;
         if (intake->defect != NULL) continue;
 
-        while (known < known_end && order_id_compare(&known->order.id, &order->id) < 0) known++;
-        if (known < known_end && order_id_compare(&known->order.id, &order->id) == 0) {
-            entry = known;
-        } else if (entry == NULL || order_id_compare(&entry->order.id, &order->id) != 0) {
-            entry = &draft->entries[draft->count++];
-            entry->order = *order;
-        }
+        struct entry *entry = draft_entry(draft, &order->id);
+        if (entry->stored_version == 0 && entry->sale == NULL) entry->order = *order;
         entry->sale = draft_sale(draft, &ledger->db, order->sale);
         batch->entries[intake - batch->intakes] = entry;
     }
@@ -88,12 +81,15 @@ static void take_requests(struct ledger *ledger, void *arg) {
     struct room room = {0};
     if (ledger->has_overflowed) room = room_lock(&ledger->db, ledger->draft.entries, ledger->draft.count);
     for (size_t i = 0; i < batch->count; i++) {
-        if (batch->entries[i] == NULL) continue;
-        take_request(ledger, ledger->has_overflowed ? &room : NULL, batch->intakes[i].request.type,
-                     batch->entries[i]);
+        struct entry *entry = batch->entries[i];
+        batch->intakes[i].is_news = false;
+        if (entry == NULL) continue;
+        int64_t version = entry->order.version;
+        take_request(ledger, ledger->has_overflowed ? &room : NULL, batch->intakes[i].request.type, entry);
+        batch->intakes[i].is_news = entry->order.version != version;
     }
     room_free(&room);
-    remind_redis_of_repeats(&ledger->draft);
+    if (!batch->is_replay) remind_redis_of_repeats(&ledger->draft);
 }
 
 static int compare_intakes(const void *a, const void *b) {
@@ -102,8 +98,8 @@ static int compare_intakes(const void *a, const void *b) {
     return sign != 0 ? sign : (left > right) - (left < right);
 }
 
-bool ledger_take_requests(struct ledger *ledger, struct intake *intakes, size_t count) {
-    struct batch batch = {intakes, count, alloc_zeroed(count, sizeof *batch.by_id),
+static bool take_batch(struct ledger *ledger, struct intake *intakes, size_t count, bool is_replay) {
+    struct batch batch = {intakes, count, is_replay, alloc_zeroed(count, sizeof *batch.by_id),
                           alloc_zeroed(count, sizeof *batch.entries)};
     for (size_t i = 0; i < count; i++) batch.by_id[i] = &intakes[i];
     qsort(batch.by_id, count, sizeof *batch.by_id, compare_intakes);
@@ -111,4 +107,12 @@ bool ledger_take_requests(struct ledger *ledger, struct intake *intakes, size_t 
     free(batch.by_id);
     free(batch.entries);
     return is_written;
+}
+
+bool ledger_take_requests(struct ledger *ledger, struct intake *intakes, size_t count) {
+    return take_batch(ledger, intakes, count, false);
+}
+
+bool ledger_retake_requests(struct ledger *ledger, struct intake *intakes, size_t count) {
+    return take_batch(ledger, intakes, count, true);
 }

@@ -7,7 +7,11 @@
 struct intake {
     struct request request;
     const char *defect; /* Comes back NULL, or says why the request is not one that a gateway could send. */
+    bool is_news;       /* Comes back true if it made or changed an order. */
 };
 
 /* From 1 request up, taken in order. A repeat changes nothing, and sends Redis the order as it is now. */
 bool ledger_take_requests(struct ledger *ledger, struct intake *intakes, size_t count);
+
+/* The same, but repeats are the rule, and Redis does not hear of them. */
+bool ledger_retake_requests(struct ledger *ledger, struct intake *intakes, size_t count);

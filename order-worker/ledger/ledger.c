@@ -28,6 +28,7 @@ struct ledger *ledger_new(const struct ledger_options *options) {
     struct ledger *ledger = alloc_zeroed(1, sizeof *ledger);
     ledger->db.url = options->url;
     ledger->db.timeout_ms = options->timeout_ms;
+    ledger->is_dry_run = options->is_dry_run;
     return ledger;
 }
 
@@ -59,6 +60,7 @@ static void report_commit(const struct journal *journal) {
 static enum db_status run(struct ledger *ledger, ledger_work *work, void *arg) {
     if (begin(ledger)) work(ledger, arg);
     draft_write(&ledger->draft, &ledger->db);
+    if (ledger->is_dry_run) db_script(&ledger->db, "ROLLBACK AND CHAIN");
     enum db_status status = db_end(&ledger->db);
     if (status == DB_OK) report_commit(&ledger->draft.journal);
     draft_clear(&ledger->draft);

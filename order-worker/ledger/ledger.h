@@ -10,6 +10,7 @@
 struct ledger_options {
     const char *url;
     int64_t timeout_ms;
+    bool is_dry_run; /* Every transaction is rolled back. */
 };
 
 extern const struct setting ledger_settings[]; /* Fills in ledger_configured. */
@@ -19,6 +20,7 @@ extern struct ledger_options ledger_configured;
 struct ledger {
     struct db db;
     struct draft draft;
+    bool is_dry_run;
     bool has_overflowed; /* An earlier run of this transaction did. */
 };
 

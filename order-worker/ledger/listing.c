@@ -8,7 +8,7 @@
 
 struct search {
     const struct order_filter *filter;
-    const struct order_id *id;
+    const struct order_id *ids; /* As many as the limit. */
     size_t limit;
     struct order_page *page;
 };
@@ -83,13 +83,17 @@ bool ledger_list_orders(struct ledger *ledger, const struct order_filter *filter
                            &(struct search){.filter = filter, .limit = limit, .page = page});
 }
 
-static void find_order(struct ledger *ledger, void *arg) {
+static void find_orders(struct ledger *ledger, void *arg) {
     const struct search *search = arg;
     query_begin(&ledger->db, orders_find_sql);
-    query_put_id(&ledger->db, search->id);
+    for (size_t i = 0; i < search->limit; i++) {
+        query_add_row(&ledger->db);
+        query_put_id(&ledger->db, &search->ids[i]);
+    }
     read_page(&ledger->db, search);
 }
 
-bool ledger_find_order(struct ledger *ledger, const struct order_id *id, struct order_page *page) {
-    return ledger_transact(ledger, find_order, &(struct search){.id = id, .limit = 1, .page = page});
+bool ledger_find_orders(struct ledger *ledger, const struct order_id *ids, size_t count,
+                        struct order_page *page) {
+    return ledger_transact(ledger, find_orders, &(struct search){.ids = ids, .limit = count, .page = page});
 }

@@ -24,5 +24,6 @@ struct order_page {
 bool ledger_list_orders(struct ledger *ledger, const struct order_filter *filter, size_t limit,
                         struct order_page *page);
 
-/* A page of one order, or of none. */
-bool ledger_find_order(struct ledger *ledger, const struct order_id *id, struct order_page *page);
+/* Those of these orders that the ledger has. */
+bool ledger_find_orders(struct ledger *ledger, const struct order_id *ids, size_t count,
+                        struct order_page *page);

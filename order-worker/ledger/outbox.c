@@ -55,6 +55,7 @@ static void lease(struct ledger *ledger, void *arg) {
 }
 
 bool outbox_lease(struct ledger *ledger, struct delivery *delivery) {
+    delivery->until_us = clock_monotonic_us() + sinks[delivery->sink].lease_ms * 1000;
     return ledger_transact(ledger, lease, delivery);
 }
 
@@ -80,6 +81,27 @@ static void hand_back(struct ledger *ledger, void *arg) {
 
 bool outbox_finish(struct ledger *ledger, struct delivery *delivery, bool was_delivered) {
     return ledger_transact(ledger, was_delivered ? delete_rows : hand_back, delivery);
+}
+
+struct inquiry {
+    const struct order_id *ids;
+    size_t count;
+    bool *are_pending;
+};
+
+static void find_orders(struct ledger *ledger, void *arg) {
+    const struct inquiry *inquiry = arg;
+    query_begin(&ledger->db, outbox_has_orders_sql);
+    for (size_t i = 0; i < inquiry->count; i++) {
+        query_add_row(&ledger->db);
+        query_put_bytes(&ledger->db, order_id_slice(&inquiry->ids[i]));
+    }
+    query_run(&ledger->db);
+    for (bool *at = inquiry->are_pending; query_fetch(&ledger->db); at++) *at = query_get_bool(&ledger->db);
+}
+
+bool outbox_has_orders(struct ledger *ledger, const struct order_id *ids, size_t count, bool *are_pending) {
+    return ledger_transact(ledger, find_orders, &(struct inquiry){ids, count, are_pending});
 }
 
 static struct {

@@ -15,6 +15,7 @@ struct delivery {
     enum sink sink;
     int64_t row_ids[OUTBOX_MAX_ROWS];
     size_t row_count;
+    int64_t until_us;      /* When the lease ends at the earliest, on the monotonic clock. */
     struct buffer changes; /* For journal_read, oldest first. */
 };
 
@@ -23,6 +24,9 @@ bool outbox_lease(struct ledger *ledger, struct delivery *delivery);
 
 /* Deletes the rows, or hands them back. If this fails, their lease runs out and they are delivered again. */
 bool outbox_finish(struct ledger *ledger, struct delivery *delivery, bool was_delivered);
+
+/* For each order, whether a change to it has yet to reach Redis. */
+bool outbox_has_orders(struct ledger *ledger, const struct order_id *ids, size_t count, bool *are_pending);
 
 /* Relays poll, so that progress never rests on this. It only spares them the wait for this process's own
  * rows: outbox_wait returns early if outbox_hurry has been called since it last returned on this thread. */

@@ -32,16 +32,12 @@ static bool is_limited(const struct entry *entry) {
     return entry->sale->per_buyer_limit != UNLIMITED || item_limit(entry) != UNLIMITED;
 }
 
-static bool is_counted_new(const struct entry *entry) {
-    return entry->stored_version == 0 && entry->order.status != ORDER_REJECTED;
-}
-
 static bool changes_buyer(const struct entry *entry) {
     return entry->stored_version == 0 || units_taken(entry) != 0;
 }
 
 static bool changes_item(const struct entry *entry) {
-    return is_counted_new(entry) || order_holding(&entry->order) != entry->stored_holding;
+    return entry->order.version != entry->stored_version;
 }
 
 static bool takes_limited_item(const struct entry *entry) {
@@ -102,7 +98,9 @@ static void settle_items(struct db *db, const struct entry *entries, size_t coun
         struct line *line = tally_find(&items, entry);
         line->units += units_as(entry, HOLDING_UNPAID);
         line->paid_units += units_as(entry, HOLDING_PAID);
-        line->orders += is_counted_new(entry);
+        line->versions += entry->order.version - entry->stored_version;
+        if (entry->stored_version == 0)
+            ++*(entry->order.status == ORDER_REJECTED ? &line->rejected : &line->orders);
     }
     query_begin(db, items_add_sql);
     for (const struct line *line = items.lines; line < items.lines + items.count; line++) {
@@ -112,6 +110,8 @@ static void settle_items(struct db *db, const struct entry *entries, size_t coun
         query_put_integer(db, line->units);
         query_put_integer(db, line->paid_units);
         query_put_integer(db, line->orders);
+        query_put_integer(db, line->rejected);
+        query_put_integer(db, line->versions);
     }
     if (query_run(db) < items.count) db_fail(db, DB_OVERFLOW, "an item has been dropped");
     free(items.lines);

@@ -1,11 +1,11 @@
 #include "order-worker/ledger/sales.h"
 
 #include "ledger_sql.h"
-#include "order-worker/ledger/query.h"
+#include "order-worker/ledger/order_rows.h"
 
 #include <assert.h>
 
-static struct sale *get_sale(struct db *db) {
+struct sale *sales_get(struct db *db) {
     struct error why;
     struct sale *sale = sale_load(query_get_slice(db), &why);
     if (sale == NULL) db_fail(db, DB_FAILED, why.text);
@@ -17,7 +17,34 @@ struct sale *sales_read(struct db *db, const char *sale_id, bool locks) {
                           : "SELECT document FROM sales WHERE id = $1");
     query_put_text(db, sale_id);
     query_run(db);
-    return query_fetch(db) ? get_sale(db) : NULL;
+    return query_fetch(db) ? sales_get(db) : NULL;
+}
+
+void sales_write(struct db *db, const struct sale *sale) {
+    struct buffer document = {0};
+    sale_store(sale, &document);
+    query_begin(db, sales_write_sql);
+    query_put_text(db, sale->id);
+    query_put_text(db, buffer_string(&document));
+    query_put_integer(db, sale->version);
+    query_put_bytes(db, slice_bytes(sale->salt.bytes, SALT_BYTES));
+    query_put_time(db, sale->ends_at_ms);
+    query_put_bool(db, !sale->archived);
+    if (query_run(db) == 0) db_fail(db, DB_CONFLICT, "another transaction has written the sale");
+    buffer_free(&document);
+}
+
+void sales_put_span(struct db *db, const struct sale *sale) {
+    query_put_text(db, sale->id);
+    order_row_put_span(db, slice_bytes(sale->salt.bytes, ORDER_ID_SALE_BYTES));
+}
+
+void sales_put_stocks(struct db *db, const struct sale *sale) {
+    for (size_t i = 0; i < sale->item_count; i++) {
+        query_add_row(db);
+        query_put_text(db, sale->items[i].sku);
+        query_put_integer(db, sale->items[i].stock);
+    }
 }
 
 struct lookup {
@@ -47,7 +74,7 @@ static void report_sale(struct ledger *ledger, void *arg) {
     query_run(db);
     while (query_fetch(db)) {
         if (!query_get_bool(db)) {
-            report->sale = get_sale(db);
+            report->sale = sales_get(db);
             report->counts.buyers = query_get_integer(db);
             continue;
         }
@@ -70,9 +97,12 @@ static void list_sales(struct ledger *ledger, void *arg) {
     query_begin(db, sales_list_sql);
     query_put_text(db, ids->after);
     query_put_integer(db, (int64_t)ids->limit);
-    query_put_bool(db, ids->are_live_only);
+    query_put_bool(db, ids->are_cached_only);
     query_run(db);
-    for (ids->count = 0; query_fetch(db); ids->count++) query_get_string(db, ids->ids[ids->count], NAME_SIZE);
+    for (ids->count = 0; query_fetch(db); ids->count++) {
+        query_get_string(db, ids->ids[ids->count], NAME_SIZE);
+        ids->is_cached[ids->count] = query_get_bool(db);
+    }
 }
 
 bool ledger_list_sales(struct ledger *ledger, struct sale_ids *ids) {

@@ -1,9 +1,7 @@
-/* Reading sales. */
+/* Sales as rows. */
 #pragma once
 
 #include "order-worker/ledger/ledger.h"
-
-#define NO_SUCH_SALE "there is no such sale"
 
 /* Start it zeroed, and free the sale afterwards, even after a failure. */
 struct sale_report {
@@ -20,13 +18,24 @@ bool ledger_report_sale(struct ledger *ledger, const char *sale_id, struct sale_
 struct sale_ids {
     char after[NAME_SIZE]; /* Set these three. */
     size_t limit;
-    bool are_live_only; /* Leaves out those that ended over an hour ago. */
+    bool are_cached_only;
 
     char ids[SALE_IDS_MAX][NAME_SIZE]; /* Sorted. */
+    bool is_cached[SALE_IDS_MAX];      /* It belongs in Redis: see residence.h. */
     size_t count;
 };
 
 bool ledger_list_sales(struct ledger *ledger, struct sale_ids *ids);
 
-/* For use inside a transaction. Free the sale; NULL if there is none. */
+/* The rest are for use inside a transaction. Free a sale that is read; NULL if there is none. */
 struct sale *sales_read(struct db *db, const char *sale_id, bool locks);
+struct sale *sales_get(struct db *db); /* From the next column. */
+
+/* Leaves the items alone. Fails with DB_CONFLICT if the ledger has this version already. */
+void sales_write(struct db *db, const struct sale *sale);
+
+/* Three parameters: the sale's id, and the first and last id that its orders can have. */
+void sales_put_span(struct db *db, const struct sale *sale);
+
+/* Two array parameters: each item's SKU and stock. */
+void sales_put_stocks(struct db *db, const struct sale *sale);

@@ -8,7 +8,7 @@ enum tally_key { BY_BUYER = 1, BY_ITEM = 2, BY_BUYER_AND_ITEM = BY_BUYER | BY_IT
 
 struct line {
     const struct entry *entry; /* One of those that it stands for. */
-    int64_t units, paid_units, orders;
+    int64_t units, paid_units, orders, rejected, versions;
 };
 
 struct tally {

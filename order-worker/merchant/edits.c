@@ -1,12 +1,21 @@
 /* The shop changes a sale:  check against Redis ─► ledger ─► Redis ─► one lease ─► answer.
- * So when the answer comes, every gateway obeys. */
+ * So when the answer comes, every gateway obeys.
+ *
+ * Creating and archiving set and clear the ready mark, so they hold the sale's lock throughout. A new sale
+ * whose lock has survived from before the ledger had it cannot have sold anything, and opens with no wait. */
 #include "order-worker/ledger/edits.h"
 
 #include "common/text.h"
+#include "limiter/limiter.h"
+#include "order-worker/ledger/residence.h"
 #include "order-worker/merchant/handlers.h"
+#include "order-worker/repair/reload.h"
 #include "stock/apply.h"
+#include "stock/catalogue.h"
 #include "stock/lease.h"
-#include "stock/lookup.h"
+#include "stock/summary.h"
+
+#define LOCK_PATIENCE_MS 2000
 
 /* Quoted as RFC 9110 has it, or bare as people type it, or made weak by a proxy. */
 static bool names_version(const char *list, int64_t version) {
@@ -33,50 +42,92 @@ static bool check_precondition(struct task *task, const struct sale *stored, str
            problem_set(&edit->problem, PROBLEM_PRECONDITION_FAILED, STALE_VERSION, stored->version);
 }
 
+static bool blame_links(const struct links *links, struct edit *edit) {
+    return problem_set(&edit->problem, PROBLEM_UNAVAILABLE, "%s", links->error.text);
+}
+
+static bool ask_to_wait(struct links *links, struct edit *edit) {
+    LINKS_AWAIT(links, catalogue_want, &edit->sale_id, 1);
+    return problem_set(&edit->problem, PROBLEM_UNAVAILABLE, SALE_NOT_READY);
+}
+
+static bool take_lock(struct links *links, struct reload *reload, struct edit *edit) {
+    if (!reload_lock(links, reload, edit->sale_id, LOCK_PATIENCE_MS)) return blame_links(links, edit);
+    return reload->is_locked || problem_set(&edit->problem, PROBLEM_UNAVAILABLE, SALE_NOT_READY);
+}
+
 /* Orders that are still queued are known to Redis alone. */
 static bool check_against_redis(struct links *links, const struct sale *stored, struct edit *edit) {
-    struct stock_counts counts = {.sale = stored != NULL ? stored : edit->report.sale};
-    memcpy(edit->report.sale->id, edit->sale_id, NAME_SIZE);
-    stock_count_items(links_redis(links), &counts, links_on_done, links);
-    if (!links_await(links)) return problem_set(&edit->problem, PROBLEM_UNAVAILABLE, "%s", links->error.text);
-    for (size_t i = 0; stored != NULL && i < stored->item_count; i++) {
-        if (counts.items[i].orders == 0) continue;
-        if (!edit_respects_orders(stored, edit->report.sale, stored->items[i].sku, &edit->problem))
-            return false;
+    struct stock_counts counts = {.sale = stored};
+    if (!LINKS_AWAIT(links, stock_count_items, &counts)) return blame_links(links, edit);
+    bool is_ready = counts.summary.presence == PRESENCE_READY;
+    for (size_t i = 0; i < stored->item_count; i++) {
+        if (is_ready && counts.items[i].orders == 0) continue;
+        if (edit_respects_orders(stored, edit->report.sale, stored->items[i].sku, &edit->problem)) continue;
+        return is_ready ? false : ask_to_wait(links, edit);
     }
     return true;
 }
 
+/* Afterwards no purchase is on its way to the ledger, and none can begin. */
+static bool stop_selling(struct links *links, struct reload *reload, struct edit *edit) {
+    if (reload->lock.presence == PRESENCE_READY) {
+        if (!LINKS_AWAIT(links, lock_close_sale, &reload->lock)) return blame_links(links, edit);
+        if (reload->lock.is_done) return true;
+        if (reload->lock.presence == PRESENCE_READY)
+            return problem_set(&edit->problem, PROBLEM_SALE_IN_USE, HAS_UNPAID_ORDERS);
+    }
+    struct standing standing;
+    if (!ledger_find_standing(links->ledger, edit->sale_id, &standing)) {
+        links_blame_ledger(links);
+        return blame_links(links, edit);
+    }
+    return standing.sale[0] == '\0' || ask_to_wait(links, edit);
+}
+
+static bool prepare(struct links *links, const struct sale *stored, struct reload *reload,
+                    struct edit *edit) {
+    if (stored == NULL) return take_lock(links, reload, edit);
+    if (stored->archived) return true; /* The ledger has the answer. */
+    if (edit->type == EDIT_ARCHIVE)
+        return take_lock(links, reload, edit) && stop_selling(links, reload, edit);
+    return edit->type != EDIT_DEFINE || check_against_redis(links, stored, edit);
+}
+
 /* False if the task is refused. */
-static bool check_edit(struct task *task, struct links *links, struct edit *edit) {
+static bool check_edit(struct task *task, struct links *links, struct reload *reload, struct edit *edit) {
     struct sale_report before = {0};
     if (!ledger_find_sale(links->ledger, task->sale_id, &before)) {
         task_refuse_for_ledger(task, links);
-    } else if (!check_precondition(task, before.sale, edit) ||
-               (edit->type == EDIT_DEFINE && !check_against_redis(links, before.sale, edit))) {
+    } else if (before.sale == NULL && edit->type != EDIT_DEFINE) {
+        task_refuse_because(task, PROBLEM_SALE_NOT_FOUND, NO_SUCH_SALE);
+    } else if (!check_precondition(task, before.sale, edit) || !prepare(links, before.sale, reload, edit)) {
         task_refuse(task, &edit->problem);
     }
     sale_free(before.sale);
     return task->status == 0;
 }
 
-static void make_edit(struct task *task, struct links *links, struct edit *edit) {
+static bool tell_redis(struct links *links, struct reload *reload, const struct edit *edit) {
+    const struct sale *sale = edit->report.sale;
+    if (edit->has_created) return reload_at_once(links, reload, sale);
+    if (sale->archived) limiter_forget(links_redis(links), sale->id, links_on_done, links);
+    return LINKS_AWAIT(links, stock_define, sale);
+}
+
+/* A sale that was closed for archiving, and is then not archived, is opened again by repair. */
+static void make_edit(struct task *task, struct links *links, struct reload *reload, struct edit *edit) {
     if (!ledger_edit_sale(links->ledger, edit)) {
         task_refuse_for_ledger(task, links);
-        return;
-    }
-    if (edit->is_refused) {
+    } else if (edit->is_refused) {
         task_refuse(task, &edit->problem);
-        return;
-    }
-    stock_define(links_redis(links), edit->report.sale, links_on_done, links);
-    if (!links_await(links)) {
+    } else if (!tell_redis(links, reload, edit)) {
         task_refuse_because(task, PROBLEM_OUTCOME_UNKNOWN,
                             "the change is stored, and takes effect when Redis answers again");
-        return;
+    } else {
+        answer_with_sale(task, edit->has_created ? 201 : 200, &edit->report);
+        task->delay_ms = STOCK_LEASE_MS;
     }
-    answer_with_sale(task, edit->has_created ? 201 : 200, &edit->report);
-    task->delay_ms = STOCK_LEASE_MS;
 }
 
 static bool read_body(const struct task *task, struct edit *edit, struct error *error) {
@@ -92,12 +143,14 @@ static bool read_body(const struct task *task, struct edit *edit, struct error *
 
 static void handle_edit(struct task *task, struct links *links, enum edit_type type) {
     struct edit edit = {.type = type, .sale_id = task->sale_id};
+    struct reload reload = {0};
     struct error error;
     if (!read_body(task, &edit, &error)) {
         task_refuse_because(task, PROBLEM_INVALID_REQUEST, error.text);
-    } else if (check_edit(task, links, &edit)) {
-        make_edit(task, links, &edit);
+    } else if (check_edit(task, links, &reload, &edit)) {
+        make_edit(task, links, &reload, &edit);
     }
+    reload_end(links, &reload);
     sale_free(edit.report.sale);
 }
 
@@ -111,4 +164,8 @@ void handle_pause_sale(struct task *task, struct links *links) {
 
 void handle_resume_sale(struct task *task, struct links *links) {
     handle_edit(task, links, EDIT_RESUME);
+}
+
+void handle_archive_sale(struct task *task, struct links *links) {
+    handle_edit(task, links, EDIT_ARCHIVE);
 }

@@ -6,7 +6,7 @@
 #include "order-worker/ledger/sales.h"
 #include "order-worker/merchant/handlers.h"
 #include "stock/apply.h"
-#include "stock/lookup.h"
+#include "stock/summary.h"
 
 #include <stdlib.h>
 
@@ -43,12 +43,9 @@ static enum spare_units ask_redis(struct links *links, const struct order *order
     if (item == NULL) return SPARE_NO;
     struct stock_counts *counts = alloc_zeroed(1, sizeof *counts);
     counts->sale = sale;
-    stock_apply(links_redis(links), order, 1, links_on_done, links);
-    bool is_known = links_await(links);
-    if (is_known) {
-        stock_count_items(links_redis(links), counts, links_on_done, links);
-        is_known = links_await(links);
-    }
+    bool is_known = LINKS_AWAIT(links, stock_apply, order, 1) &&
+                    LINKS_AWAIT(links, stock_count_items, counts) &&
+                    counts->summary.presence == PRESENCE_READY;
     bool is_promised = is_known && counts->items[item - sale->items].available < order->quantity;
     free(counts);
     return is_promised ? SPARE_NO : SPARE_YES;
@@ -86,8 +83,7 @@ static void handle_notice(struct task *task, struct links *links, enum notice_ty
         task_refuse(task, &notice.problem);
     } else {
         /* So that a buyer sent back from the payment page sees it. If this fails, the outbox does it. */
-        stock_apply(links_redis(links), &notice.order, 1, links_on_done, links);
-        links_await(links);
+        LINKS_AWAIT(links, stock_apply, &notice.order, 1);
         write_answer(task, &notice);
     }
     order_clear(&notice.order);

@@ -10,7 +10,7 @@ static const char *const truths[] = {"true", "false", NULL};
 
 void handle_get_order(struct task *task, struct links *links) {
     struct order_page page = {0};
-    if (!ledger_find_order(links->ledger, &task->order_id, &page)) {
+    if (!ledger_find_orders(links->ledger, &task->order_id, 1, &page)) {
         task_refuse_for_ledger(task, links);
     } else if (page.count == 0) {
         task_refuse_because(task, PROBLEM_ORDER_NOT_FOUND, NO_SUCH_ORDER);

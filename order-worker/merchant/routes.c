@@ -16,16 +16,18 @@ static const struct route {
     enum subject subject;
     task_handler *handle;
 } routes[] = {
-    {{VERB_GET,  "/admin/v1/sales"},                 OF_NOTHING, handle_list_sales},
-    {{VERB_GET,  "/admin/v1/sales/{sale}"},          OF_SALE,    handle_get_sale},
-    {{VERB_PUT,  "/admin/v1/sales/{sale}"},          OF_SALE,    handle_put_sale},
-    {{VERB_POST, "/admin/v1/sales/{sale}/pause"},    OF_SALE,    handle_pause_sale},
-    {{VERB_POST, "/admin/v1/sales/{sale}/resume"},   OF_SALE,    handle_resume_sale},
-    {{VERB_GET,  "/admin/v1/orders"},                OF_NOTHING, handle_list_orders},
-    {{VERB_GET,  "/admin/v1/orders/{order}"},        OF_ORDER,   handle_get_order},
-    {{VERB_POST, "/admin/v1/orders/{order}/pay"},    OF_ORDER,   handle_pay},
-    {{VERB_POST, "/admin/v1/orders/{order}/refund"}, OF_ORDER,   handle_refund},
-    {{VERB_POST, "/admin/v1/orders/{order}/cancel"}, OF_ORDER,   handle_cancel},
+    {{VERB_GET,    "/admin/v1/sales"},                 OF_NOTHING, handle_list_sales},
+    {{VERB_GET,    "/admin/v1/sales/{sale}"},          OF_SALE,    handle_get_sale},
+    {{VERB_PUT,    "/admin/v1/sales/{sale}"},          OF_SALE,    handle_put_sale},
+    {{VERB_DELETE, "/admin/v1/sales/{sale}"},          OF_SALE,    handle_archive_sale},
+    {{VERB_POST,   "/admin/v1/sales/{sale}/pause"},    OF_SALE,    handle_pause_sale},
+    {{VERB_POST,   "/admin/v1/sales/{sale}/resume"},   OF_SALE,    handle_resume_sale},
+    {{VERB_GET,    "/admin/v1/sales/{sale}/audit"},    OF_SALE,    handle_audit_sale},
+    {{VERB_GET,    "/admin/v1/orders"},                OF_NOTHING, handle_list_orders},
+    {{VERB_GET,    "/admin/v1/orders/{order}"},        OF_ORDER,   handle_get_order},
+    {{VERB_POST,   "/admin/v1/orders/{order}/pay"},    OF_ORDER,   handle_pay},
+    {{VERB_POST,   "/admin/v1/orders/{order}/refund"}, OF_ORDER,   handle_refund},
+    {{VERB_POST,   "/admin/v1/orders/{order}/cancel"}, OF_ORDER,   handle_cancel},
 };
 // clang-format on
 

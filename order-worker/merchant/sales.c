@@ -2,6 +2,7 @@
 #include "order-worker/ledger/sales.h"
 
 #include "common/json_write.h"
+#include "order-worker/audit/audit.h"
 #include "order-worker/merchant/handlers.h"
 #include "order-worker/merchant/parameters.h"
 
@@ -25,6 +26,12 @@ void handle_get_sale(struct task *task, struct links *links) {
         answer_with_sale(task, 200, &report);
     }
     sale_free(report.sale);
+}
+
+void handle_audit_sale(struct task *task, struct links *links) {
+    enum audit_verdict verdict = audit_sale(links, task->sale_id, task_answer(task, 200));
+    if (verdict == AUDIT_NO_SALE) task_refuse_because(task, PROBLEM_SALE_NOT_FOUND, NO_SUCH_SALE);
+    if (verdict == AUDIT_FAILED) task_refuse_because(task, PROBLEM_UNAVAILABLE, links->error.text);
 }
 
 /* `ids` has one more than the page if there is a next. */

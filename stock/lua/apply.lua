@@ -8,12 +8,12 @@
 -- units that this adds. The old record is counted out by its own SKU and quantity: an id names a key and not
 -- a purchase, so once Redis has lost a record, another purchase may have taken its place.
 local function count(bytes, position, sign)
-    local _, _, holding, quantity, sku = read_order(bytes, position)
+    local _, version, holding, quantity, sku = read_order(bytes, position)
     local item = items[sku] or load_item(sku)
     local units = holding == HOLDING_NOTHING and 0 or sign * quantity
     if holding == HOLDING_UNPAID then item.unpaid = item.unpaid + units end
     if holding == HOLDING_PAID then item.paid = item.paid + units end
-    item.orders = item.orders + sign
+    item.orders, item.versions = item.orders + sign, item.versions + sign * version
     return sku, units
 end
 
@@ -31,6 +31,8 @@ local function apply_later_order(tag, order)
         put_buyer(tag, add_holding(add_holding(buyers[tag], count(old, 9, -1)), count(order, 21, 1)))
     end
 end
+
+if not is_whole() then return 0 end -- Whoever loads the sale reads the ledger later than this.
 
 load_batch()
 for i = 1, #ARGV do

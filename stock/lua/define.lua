@@ -1,21 +1,42 @@
 #!lua flags=allow-oom
 -- Stores a sale's definition if it is newer than the one here. It holds total stock and leaves the counts
 -- alone, so doing this twice changes nothing.
--- ARGV: version, document, paused, starts_at, ends_at, limit, and then each item's SKU, stock and limit.
+-- ARGV: the mode (see apply.c), a lock's token, version, document, paused, starts_at, ends_at, limit, and then
+-- each item's SKU, stock and limit.
 --#include records.lua
+
+local TOMBSTONE_MS = 3600 * 1000 -- After that, the ledger is asked again.
+local mode, version = ARGV[1], tonumber(ARGV[3])
+
+if mode == 'archive' then
+    drop_sale()
+    call('HSET', SALE, 'archived', 1)
+    return call('PEXPIRE', SALE, TOMBSTONE_MS)
+end
+
+if mode == 'create' or not is_whole() then
+    if mode == 'update' or not holds_lock(ARGV[2]) then return 0 end
+    if mode == 'load' and presence() == ARCHIVED then return 0 end
+    drop_sale()
+    call('HSET', ORDERS, '', '')
+    call('HSET', BUYERS, '', '')
+    call('SET', WINNERS, '')
+end
 
 local now = now_ms()
 local old = load_sale(now)
-if old and old.version >= tonumber(ARGV[1]) then return 0 end
+if old and old.version >= version then return 0 end
 
 local items, stored = {}, call('HGETALL', ITEMS)
 for i = 1, #stored, 2 do
     items[stored[i]] = decode_item(stored[i + 1])
     items[stored[i]].stock = nil -- Stays so for an item that the new definition drops.
 end
-for i = 7, #ARGV, 3 do
+local total_stock = 0
+for i = 9, #ARGV, 3 do
     local item = items[ARGV[i]] or decode_item(nil)
     item.stock, item.limit, items[ARGV[i]] = tonumber(ARGV[i + 1]), tonumber(ARGV[i + 2]), item
+    total_stock = total_stock + item.stock
 end
 for sku, item in pairs(items) do
     if not item.stock and item.orders == 0 then
@@ -30,6 +51,6 @@ store_items(items, old and old.leased_until or 0)
 if old and old.state ~= OPEN then
     call('HSET', SALE, 'closed_as', old.state, 'closed_until', old.leased_until)
 end
-call('HSET', SALE, 'version', ARGV[1], 'document', ARGV[2], 'paused', ARGV[3], 'starts_at', ARGV[4],
-     'ends_at', ARGV[5], 'limit', ARGV[6], 'epoch', old and old.epoch or now)
+call('HSET', SALE, 'version', ARGV[3], 'document', ARGV[4], 'paused', ARGV[5], 'starts_at', ARGV[6],
+     'ends_at', ARGV[7], 'limit', ARGV[8], 'stock', total_stock, 'epoch', old and old.epoch or now)
 return 1

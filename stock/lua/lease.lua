@@ -2,12 +2,13 @@
 -- A gateway's read of a sale. If it shows anything to refuse, Redis promises to keep refusing that for the
 -- length of the lease, and hands over the winners that the gateway has not seen.
 -- ARGV: the lease's length; the epoch, version and bytes of winners that the gateway has; the most to send.
--- Returns nothing for a sale that is not here. Otherwise: see lease.c.
+-- Returns the sale's presence and, if it is ready, more: see lease.c.
 --#include records.lua
 
+local found = presence()
+if found ~= READY then return {found} end
 local now = now_ms()
 local sale = load_sale(now)
-if not sale then return {} end
 
 local length, same_epoch = tonumber(ARGV[1]), sale.epoch == tonumber(ARGV[2])
 if sale.state == SCHEDULED then length = math.min(length, sale.starts_at - now) end
@@ -25,4 +26,4 @@ if refuses then
     call('HSET', SALE, 'leased_until', math.max(sale.leased_until, now + length))
     if offset < total then tail = call('GETRANGE', WINNERS, offset, offset + ARGV[5] - 1) end
 end
-return {now, length, sale.state, sale.epoch, document, items, total, offset, tail}
+return {READY, now, length, sale.state, sale.epoch, document, items, total, offset, tail}

@@ -2,6 +2,8 @@
 -- A buyer's orders, latest first, each as its id and then packed. ARGV: the buyer's tag, the most to return.
 --#include records.lua
 
+if presence() ~= READY then return nil end
+
 local found, most = {}, tonumber(ARGV[2])
 local link = sub(call('HGET', BUYERS, ARGV[1]) or NO_LINK, 1, 8)
 while link ~= NO_LINK and #found < most do

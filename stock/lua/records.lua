@@ -1,10 +1,12 @@
 -- What Redis keeps of a sale, and how. Every script gets the same keys (see keys.c).
-local SALE = KEYS[1]    -- Hash: the definition, its version, and the state of the leases.
+local SALE = KEYS[1]    -- Hash: the definition, its version, the ready mark, and the state of the leases.
 local ITEMS = KEYS[2]   -- Hash: SKU -> item record.
 local ORDERS = KEYS[3]  -- Hash of order records: a link, then proto/packed.h. See below.
 local BUYERS = KEYS[4]  -- Hash: buyer tag -> link to the latest order, then units in later orders by SKU.
 local WINNERS = KEYS[5] -- String: four bytes of each buyer's tag, in order of their first orders.
 local UNSENT = KEYS[6]  -- Stream: the ids of each batch that Kafka may not have yet.
+local LOCK = KEYS[7]    -- String: the server's id, and the token of whoever repairs the sale.
+--#include server.lua
 
 -- A local is faster than a global.
 local call, pack, unpack_record, sub, rep = redis.call, struct.pack, struct.unpack, string.sub, string.rep
@@ -16,9 +18,24 @@ local NO_LINK = '\0\0\0\0\0\0\0\0'
 local HOLDING_NOTHING, HOLDING_UNPAID, HOLDING_PAID = 0, 1, 2
 local OPEN, SCHEDULED, PAUSED, ENDED = 0, 1, 2, 3
 
-local function now_ms()
-    local time = call('TIME')
-    return time[1] * 1000 + math.floor(time[2] / 1000)
+local ABSENT, CLOSED, READY, ARCHIVED = 0, 1, 2, 3 -- See stock.h.
+
+-- These keys are made together, with an empty field where need be, so the loss of any one shows.
+local function is_whole()
+    return call('EXISTS', SALE, ITEMS, ORDERS, BUYERS, WINNERS) == 5
+end
+
+local function presence()
+    if not is_whole() then return call('HEXISTS', SALE, 'archived') == 1 and ARCHIVED or ABSENT end
+    return call('HGET', SALE, 'ready') == server_id() and READY or CLOSED
+end
+
+local function drop_sale()
+    call('UNLINK', SALE, ITEMS, ORDERS, BUYERS, WINNERS, UNSENT)
+end
+
+local function holds_lock(token)
+    return call('GET', LOCK) == server_id() .. token
 end
 
 -- The sale as it stands at `now`, or nil if it is not here.
@@ -40,18 +57,31 @@ local function load_sale(now)
             closed_as = tonumber(f[8]), closed_until = tonumber(f[9]) or 0}
 end
 
-local ITEM_FORMAT = '<I6I6I6I6I6I6'
+local ITEM_FORMAT = '<I6I6I6I6I6I6I6'
 
 local function available(item)
     return item.stock - item.unpaid - item.paid
 end
 
--- `orders` counts records in any state. Nothing is reserved before `sold_out_until`.
+-- `orders` counts records in any state, and `versions` adds up theirs. Nothing is reserved before
+-- `sold_out_until`.
 local function decode_item(record)
-    local stock, limit, unpaid, paid, orders, sold_out_until = 0, 0, 0, 0, 0, 0
-    if record then stock, limit, unpaid, paid, orders, sold_out_until = unpack_record(ITEM_FORMAT, record) end
-    return {stock = stock, limit = limit, unpaid = unpaid, paid = paid, orders = orders,
+    local stock, limit, unpaid, paid, orders, versions, sold_out_until = 0, 0, 0, 0, 0, 0, 0
+    if record then
+        stock, limit, unpaid, paid, orders, versions, sold_out_until = unpack_record(ITEM_FORMAT, record)
+    end
+    return {stock = stock, limit = limit, unpaid = unpaid, paid = paid, orders = orders, versions = versions,
             sold_out_until = sold_out_until, was_sold_out = stock <= unpaid + paid}
+end
+
+local function sum_items()
+    local sum = decode_item(nil)
+    for _, record in ipairs(call('HVALS', ITEMS)) do
+        local item = decode_item(record)
+        sum.stock, sum.unpaid, sum.paid = sum.stock + item.stock, sum.unpaid + item.unpaid, sum.paid + item.paid
+        sum.orders, sum.versions = sum.orders + item.orders, sum.versions + item.versions
+    end
+    return sum
 end
 
 -- An item that comes back into stock stays closed while a gateway may be calling it sold out.
@@ -61,7 +91,7 @@ local function store_items(items, leased_until)
         if item.was_sold_out and available(item) > 0 then item.sold_out_until = leased_until end
         fields[#fields + 1] = sku
         fields[#fields + 1] = pack(ITEM_FORMAT, item.stock, item.limit, item.unpaid, item.paid, item.orders,
-                                   item.sold_out_until)
+                                   item.versions, item.sold_out_until)
     end
     call('HSET', ITEMS, unpack(fields))
 end

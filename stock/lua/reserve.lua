@@ -6,12 +6,12 @@
 --#include batch.lua
 
 local DOUBLE_CLICK_MS, DOUBLE_CLICK_DEPTH = 5000, 32
-local CLOSED = {[SCHEDULED] = 'n', [PAUSED] = 'p', [ENDED] = 'e'}
+local REFUSALS = {[SCHEDULED] = 'n', [PAUSED] = 'p', [ENDED] = 'e'}
 
 local now = now_ms()
+if presence() ~= READY then return {now, '', rep('?', #ARGV)} end
 local sale = load_sale(now)
-if not sale then return {now, '', rep('?', #ARGV)} end
-local closed = CLOSED[now < sale.closed_until and sale.closed_as or sale.state]
+local closed = REFUSALS[now < sale.closed_until and sale.closed_as or sale.state]
 
 local function is_keyless(id)
     return string.byte(id, 20) % 2 == 1

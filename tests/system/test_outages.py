@@ -53,7 +53,7 @@ def test_without_redis_purchases_are_refused_until_it_returns(stack, sale, new_s
         assert all_ready(stack)
 
     wait_for_recovery(stack, new_sale)
-    assert sale.buy("ann", key="k").expect(200) == order
+    assert sale.buy_when_possible("ann", key="k") == order
 
 
 def test_a_payment_reported_without_redis_reaches_the_buyer_later(stack, sale, new_sale):
@@ -109,6 +109,6 @@ def test_stock_and_keys_survive_time_a_second_preheat_and_a_restart_of_everythin
     wait_for_recovery(stack, new_sale)
     sleep_until(parse_time(first["created_at"]) + 10)
 
-    assert sale.buy(first["buyer"], key="k").expect(200) == first
+    assert sale.buy_when_possible(first["buyer"], key="k") == first
     assert sale.remaining() == 6
     assert tally(map(sale.buy, buyers(7, "later"))) == {202: 6, SOLD_OUT: 1}

@@ -1,10 +1,12 @@
 -- An UPDATE alone would lock its rows in any order.
 WITH locked AS MATERIALIZED (
     SELECT change.*
-    FROM unnest($1, $2, $3, $4, $5) AS change (sale, sku, held, paid, orders) JOIN items USING (sale, sku)
+    FROM unnest($1, $2, $3, $4, $5, $6, $7) AS change (sale, sku, held, paid, orders, rejected, versions)
+        JOIN items USING (sale, sku)
     ORDER BY items.sale, items.sku FOR UPDATE OF items
 )
 UPDATE items
-SET held = items.held + locked.held, paid = items.paid + locked.paid, orders = items.orders + locked.orders
+SET held = items.held + locked.held, paid = items.paid + locked.paid, orders = items.orders + locked.orders,
+    rejected = items.rejected + locked.rejected, versions = items.versions + locked.versions
 FROM locked WHERE items.sale = locked.sale AND items.sku = locked.sku
 RETURNING true

@@ -2,19 +2,29 @@
 -- row once more for every order.
 
 CREATE TABLE sales (
-    id       text COLLATE "C" PRIMARY KEY,
-    document text NOT NULL, -- JSON. The columns below repeat parts of it.
-    salt     bytea NOT NULL,
-    ends_at  timestamptz
+    id        text COLLATE "C" PRIMARY KEY,
+    document  text NOT NULL, -- JSON. The next three repeat parts of it.
+    version   bigint NOT NULL,
+    salt      bytea NOT NULL,
+    ends_at   timestamptz,
+    cached_at timestamptz -- When it was last changed or loaded. Null only if Redis cannot be selling it.
+);
+CREATE INDEX sales_in_redis ON sales (id) WHERE cached_at IS NOT NULL;
+
+-- Sales whose orders a replay has changed, until their counts and Redis have followed.
+CREATE TABLE unfinished_restores (
+    sale text COLLATE "C" PRIMARY KEY
 );
 
 CREATE TABLE items (
-    sale   text COLLATE "C",
-    sku    text COLLATE "C",
-    stock  bigint NOT NULL,
-    held   bigint NOT NULL DEFAULT 0 CHECK (held >= 0),
-    paid   bigint NOT NULL DEFAULT 0 CHECK (paid >= 0),
-    orders bigint NOT NULL DEFAULT 0, -- All but the rejected.
+    sale     text COLLATE "C",
+    sku      text COLLATE "C",
+    stock    bigint NOT NULL, -- 0 if the sale has dropped it.
+    held     bigint NOT NULL DEFAULT 0 CHECK (held >= 0),
+    paid     bigint NOT NULL DEFAULT 0 CHECK (paid >= 0),
+    orders   bigint NOT NULL DEFAULT 0, -- All but the rejected.
+    rejected bigint NOT NULL DEFAULT 0,
+    versions bigint NOT NULL DEFAULT 0, -- The sum of all its orders', to compare with Redis's.
     PRIMARY KEY (sale, sku),
     CONSTRAINT within_stock CHECK (held + paid <= stock)
 ) WITH (fillfactor = 50);

@@ -1,3 +1,3 @@
 SELECT
 --#include order_columns.sql
-FROM orders WHERE id = $1
+FROM orders WHERE id = ANY ($1) ORDER BY id

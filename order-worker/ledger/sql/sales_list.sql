@@ -1,4 +1,3 @@
--- The first $2 ids after $1. With $3, only of sales that may still have purchases under way.
-SELECT id FROM sales
-WHERE id > $1 AND (NOT $3 OR ends_at IS NULL OR ends_at > now() - interval '1 hour')
+-- The first $2 ids after $1. With $3, only of sales that belong in Redis.
+SELECT id, cached_at IS NOT NULL FROM sales WHERE id > $1 AND (NOT $3 OR cached_at IS NOT NULL)
 ORDER BY id LIMIT $2

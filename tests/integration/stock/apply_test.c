@@ -46,16 +46,18 @@ Test(apply, the_ledger_replaces_another_purchase_that_took_a_lost_id) {
     expect_count(1, 8, 0, 1);
 }
 
-Test(apply, orders_may_arrive_before_their_sale) {
+Test(apply, a_sale_that_is_absent_stays_so) {
     static struct order orders[STOCK_MAX_BATCH];
     for (int i = 0; i < STOCK_MAX_BATCH; i++)
         orders[i] = test_order_as(test_order(i, "k", 0, 1), ORDER_PAID, 2);
-    cr_assert(AWAIT(stock_apply, test_redis, orders, STOCK_MAX_BATCH));
-    cr_expect_eq(test_buy(test_order(0, "j", 0, 1)), RESERVE_NO_SALE);
-
     test_sale_draft(1, STOCK_MAX_BATCH + 4);
-    test_sale->per_buyer_limit = 1;
-    test_sale_define();
+    test_sale->per_buyer_limit = test_sale->version = 1;
+    cr_assert(AWAIT(stock_apply, test_redis, orders, STOCK_MAX_BATCH));
+    cr_assert(AWAIT(stock_define, test_redis, test_sale));
+    cr_expect_eq(test_key_count(), 0);
+
+    test_sale_load();
+    cr_assert(AWAIT(stock_apply, test_redis, orders, STOCK_MAX_BATCH));
     expect_count(0, 4, 0, STOCK_MAX_BATCH);
     cr_expect_eq(test_buy(test_order(0, "j", 0, 1)), RESERVE_SALE_LIMIT);
 }

@@ -64,11 +64,12 @@ static void expect_no_sale_until_the_lease_ends(enum reserve_outcome meanwhile) 
 
 Test(lease, it_shows_the_sale_and_follows_its_definition) {
     renew();
-    cr_expect_not(lease.exists);
+    cr_expect_eq(lease.presence, PRESENCE_ABSENT);
     test_sale_open(1, 5);
     test_buy(test_order(1, "k", 0, 2));
     renew();
-    cr_assert(lease.exists && lease.state == SALE_OPEN && sale_same_definition(lease.sale, test_sale));
+    cr_assert(lease.presence == PRESENCE_READY && lease.state == SALE_OPEN &&
+              sale_same_definition(lease.sale, test_sale));
     cr_expect(lease.counts[0].available == 3 && lease.counts[0].unpaid == 2);
     cr_expect(lease.until_us > lease.sent_us && lease.until_us < lease.sent_us + STOCK_LEASE_MS * 1000);
     cr_expect_eq(from_memory(2, 0), ASK_REDIS);
@@ -176,31 +177,22 @@ Test(lease, it_starts_afresh_when_redis_has_lost_the_sale_and_got_it_again) {
     renew();
     test_redis_wipe(test_sale->id);
     renew();
-    cr_expect_not(lease.exists);
+    cr_expect_eq(lease.presence, PRESENCE_ABSENT);
 
     while (clock_now_ms() <= lease.epoch) test_pause(test_loop);
-    cr_assert(AWAIT(stock_define, test_redis, test_sale));
+    test_sale_load();
     add_winners(10, 20);
     renew();
     expect_winners(10, 20);
     expect_strangers_hear(RESERVE_SOLD_OUT, 0);
 }
 
-/* As a restart or a failover does: the sale and its epoch survive, and its latest orders do not. */
-static void lose_the_orders_and_reconnect(void) {
-    for (enum stock_key key = KEY_ORDERS; key <= KEY_WINNERS; key++) {
-        redis_send(test_redis, stock_command("DEL", test_sale->id, key), NULL, NULL);
-    }
-    redis_send(test_redis, redis_call_command("QUIT"), NULL, NULL);
-    while (redis_is_up(test_redis)) event_base_loop(loop_base(test_loop), EVLOOP_ONCE);
-    cr_assert(redis_await(test_redis));
-}
-
 Test(lease, it_misses_no_winner_who_took_the_place_of_a_lost_one) {
     test_sale_open(1, 0);
     add_winners(0, 10);
     renew();
-    lose_the_orders_and_reconnect();
+    TEST_DAMAGE("SET", KEY_WINNERS, SLICE("")); /* As in an older snapshot, */
+    test_sale_load();                           /* which is then repaired. */
     add_winners(10, 10);
     renew();
     expect_winners(10, 10);

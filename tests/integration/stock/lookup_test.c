@@ -1,10 +1,14 @@
 #include "stock/lookup.h"
 
 #include "proto/transition.h"
-#include "stock/keys.h"
 #include "support/sales.h"
 
-TEST_SALE_SUITE(lookup);
+static void set_up(void) {
+    test_sale_set_up();
+    test_sale_define();
+}
+
+TestSuite(lookup, .init = set_up, .fini = test_sale_tear_down, .timeout = TEST_TIMEOUT_SECONDS);
 
 static struct order_list list;
 
@@ -70,18 +74,49 @@ Test(lookup, a_long_list_keeps_the_latest) {
     orders_free(list.orders, list.count);
 }
 
-Test(lookup, a_damaged_record_is_a_failure_and_not_a_missing_order) {
+static struct order_lookup look_up(struct order order, bool expects_answer) {
+    struct order_lookup lookup = {.order = &order};
+    cr_assert_eq(AWAIT(stock_find_orders, test_redis, &(struct order_lookups){{&lookup}, 1}), expects_answer);
+    lookup.order = NULL;
+    return lookup;
+}
+
+Test(lookup, a_damaged_record_is_not_a_missing_order) {
     struct order order = made_at(1, 1000);
     test_apply(order);
-    struct redis_call *damage = stock_command("HSET", test_sale->id, KEY_ORDERS);
-    redis_call_add(damage, order_id_buyer_tag(&order.id));
-    redis_call_add(damage,
-                   slice_after(order_id_slice(&order.id), BUYER_TAG_BYTES)); /* A link, and no more. */
-    redis_send(test_redis, damage, NULL, NULL);
+    struct slice link_alone = slice_after(order_id_slice(&order.id), BUYER_TAG_BYTES);
+    TEST_DAMAGE("HSET", KEY_ORDERS, order_id_buyer_tag(&order.id), link_alone);
 
-    struct order_lookup lookup = {.order = &order};
-    struct order_lookups lookups = {{&lookup}, 1};
-    cr_expect_not(AWAIT(stock_find_orders, test_redis, &lookups));
+    cr_expect(look_up(order, true).is_damaged);
     cr_expect_not(list_orders_of(1));
     orders_free(list.orders, list.count);
+}
+
+Test(lookup, a_sale_that_is_not_ready_says_nothing_of_its_orders) {
+    TEST_DAMAGE("HDEL", KEY_SALE, SLICE("ready"));
+    look_up(made_at(1, 1000), false);
+    cr_expect_not(list_orders_of(1));
+}
+
+/* Returns how many orders there are, and counts those whose buyer's record is wrong. */
+static size_t walk(size_t *misfits) {
+    struct order_walk walk = {0};
+    memcpy(walk.sale, test_sale->id, sizeof walk.sale);
+    size_t count = *misfits = 0;
+    for (; !walk.is_over; count += walk.count) {
+        cr_assert(AWAIT(stock_walk_orders, test_redis, &walk));
+        for (size_t i = 0; i < walk.count; i++) *misfits += !walk.found[i].fits_buyer;
+    }
+    free(walk.found);
+    return count;
+}
+
+Test(lookup, a_walk_meets_each_order_once_and_checks_its_buyer) {
+    for (int i = 0; i < 900; i++) test_apply(made_at(i % 300, i));
+    size_t misfits;
+    cr_expect(walk(&misfits) == 900 && misfits == 0);
+
+    struct order order = made_at(7, 0);
+    TEST_DAMAGE("HDEL", KEY_BUYERS, order_id_buyer_tag(&order.id));
+    cr_expect(walk(&misfits) == 900 && misfits == 2, "the buyer's two later orders");
 }

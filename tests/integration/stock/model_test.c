@@ -120,6 +120,7 @@ Test(stock_model, available_is_always_the_stock_less_the_units_held) {
     test_sale_draft(ITEMS, 0);
     for (int round = 0; round < 30; round++) {
         test_redis_wipe(test_sale->id);
+        test_sale->version = 0;
         memset(records, 0, sizeof records);
         define_anew();
         for (int step = 0; step < 30; step++) {

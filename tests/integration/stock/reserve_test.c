@@ -60,7 +60,7 @@ Test(reserve, a_repeat_gets_its_order_as_it_is_now_even_from_a_closed_sale) {
 
 Test(reserve, a_closed_sale_says_why_and_remembers_no_refusal) {
     struct order order = test_order(1, "k", 0, 1);
-    cr_expect_eq(test_buy(order), RESERVE_NO_SALE);
+    cr_expect_eq(test_buy(order), RESERVE_NOT_READY);
     test_sale_draft(1, 1);
     test_sale->starts_at_ms = clock_now_ms() + HOUR_MS;
     test_sale_define();

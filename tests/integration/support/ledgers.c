@@ -10,7 +10,7 @@ static char url[512], schema[NAME_SIZE];
 static struct buffer drained;
 
 struct ledger *test_ledger_new(void) {
-    return ledger_new(&(struct ledger_options){url, TEST_TIMEOUT_SECONDS * 1000});
+    return ledger_new(&(struct ledger_options){url, .timeout_ms = TEST_TIMEOUT_SECONDS * 1000});
 }
 
 int64_t test_sql(const char *sql) {
@@ -31,7 +31,8 @@ static void run_on_schema(const char *verb, const char *ending) {
 void test_ledger_set_up(void) {
     test_sale_set_up();
     test_random_name(schema);
-    snprintf(url, sizeof url, "%s?options=-csearch_path%%3D%s", test_setting("SECKILL_POSTGRES_URL"), schema);
+    snprintf(url, sizeof url, "%s?application_name=test&options=-csearch_path%%3D%s",
+             test_setting("SECKILL_POSTGRES_URL"), schema);
     run_on_schema("CREATE", "");
     test_ledger = test_ledger_new();
 }
@@ -62,7 +63,7 @@ void test_take(struct intake *intakes, size_t count) {
 
 struct order test_stored(struct order order) {
     struct order_page page = {0};
-    cr_assert(ledger_find_order(test_ledger, &order.id, &page), "%s", ledger_error(test_ledger));
+    cr_assert(ledger_find_orders(test_ledger, &order.id, 1, &page), "%s", ledger_error(test_ledger));
     cr_assert_eq(page.count, 1, "the ledger lacks the order of %s", order.buyer);
     order_clear(page.orders);
     order = *page.orders;

@@ -45,9 +45,26 @@ void test_sale_draft(size_t item_count, int64_t stock) {
     test_sale = sale;
 }
 
+void test_sale_load(void) {
+    struct sale_lock lock;
+    cr_assert(AWAIT(lock_take, test_redis, &lock, test_sale->id) && lock.is_done);
+    cr_assert(AWAIT(stock_load, test_redis, test_sale, &lock, false));
+    cr_assert(AWAIT(lock_open_sale, test_redis, &lock, 0) && lock.is_done);
+    cr_assert(AWAIT(lock_release, test_redis, &lock));
+}
+
 void test_sale_define(void) {
-    test_sale->version++;
-    cr_assert(AWAIT(stock_define, test_redis, test_sale));
+    if (++test_sale->version == 1) {
+        test_sale_load();
+    } else {
+        cr_assert(AWAIT(stock_define, test_redis, test_sale));
+    }
+}
+
+struct stock_summary test_summary(void) {
+    struct stock_summary summary;
+    cr_assert(AWAIT(stock_summarize, test_redis, test_sale->id, &summary));
+    return summary;
 }
 
 void test_sale_open(size_t item_count, int64_t stock) {
@@ -116,4 +133,23 @@ void test_assert_same_order(const struct order *actual, const struct order *expe
     cr_assert_str_eq(buffer_string(&a), buffer_string(&b));
     buffer_free(&a);
     buffer_free(&b);
+}
+
+void test_damage(const char *command, enum stock_key key, const struct slice *arguments) {
+    struct redis_call *call = stock_command(command, test_sale->id, key);
+    for (; arguments->data != NULL; arguments++) redis_call_add(call, *arguments);
+    cr_assert(AWAIT(redis_request, test_redis, call, NULL, NULL));
+}
+
+static bool count_elements(const redisReply *reply, void *count) {
+    *(size_t *)count = reply->elements;
+    return true;
+}
+
+size_t test_key_count(void) {
+    size_t count = 0;
+    struct redis_call *call = redis_call_command("KEYS");
+    redis_call_add_key(call, test_sale->id, "*");
+    cr_assert(AWAIT(redis_request, test_redis, call, count_elements, &count));
+    return count;
 }

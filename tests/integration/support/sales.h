@@ -2,8 +2,10 @@
 #pragma once
 
 #include "stock/apply.h"
+#include "stock/keys.h"
 #include "stock/lookup.h"
 #include "stock/reserve.h"
+#include "stock/summary.h"
 #include "support/servers.h"
 
 #define TEST_SALE_SUITE(name)                                                                                \
@@ -21,7 +23,10 @@ void test_sale_draft(size_t item_count, int64_t stock);
 /* Gives Redis test_sale as it stands, as the next version. */
 void test_sale_define(void);
 
-/* Both of the above. */
+/* Loads and opens test_sale as it stands, as a repair with no orders would. */
+void test_sale_load(void);
+
+/* test_sale_draft, and test_sale_define. */
 void test_sale_open(size_t item_count, int64_t stock);
 
 /* A queued order of buyer number `buyer`. The key may be empty. */
@@ -33,6 +38,14 @@ struct order test_order_as(struct order order, enum order_status status, int64_t
 void test_reserve(struct order *orders, size_t count, enum reserve_outcome *outcomes);
 enum reserve_outcome test_buy(struct order order);
 void test_apply(struct order order);
+struct stock_summary test_summary(void);
 struct stock_count test_count(int item);
 
 void test_assert_same_order(const struct order *actual, const struct order *expected);
+
+/* Runs a plain command on one of test_sale's keys, with these slices as its arguments. */
+#define TEST_DAMAGE(command, key, ...) test_damage(command, key, (const struct slice[]){__VA_ARGS__, {0}})
+void test_damage(const char *command, enum stock_key key, const struct slice *arguments);
+
+/* How many keys test_sale has. */
+size_t test_key_count(void);

@@ -29,6 +29,12 @@ static const struct setting serving[] = {
     {0},
 };
 
+static bool is_quiet;
+static const struct setting token_options[] = {
+    {"QUIET", SETTING_SWITCH, &is_quiet, .optional = true, .is_option = true, .help = "Says less."},
+    {0},
+};
+
 static int serve(const char *operand) {
     (void)operand;
     snprintf(seen, sizeof seen, "serve %s %d %d %s", secret, (int)threads, level, note);
@@ -42,7 +48,8 @@ static int token(const char *buyer) {
 
 static const struct command commands[] = {
     {NULL, NULL, "Serves.", (const struct setting *const[]){shared, serving, NULL}, serve},
-    {"token", "BUYER", "Prints a token.", (const struct setting *const[]){shared, NULL}, token},
+    {"token", "BUYER", "Prints a token.", (const struct setting *const[]){shared, token_options, NULL},
+     token},
 };
 
 static void set_up(void) {
@@ -161,4 +168,17 @@ Test(settings, version_needs_no_settings) {
     clearenv();
     cr_assert_eq(RUN("--version"), 0);
     cr_assert_str_eq(output, "shop " SECKILL_VERSION "\n");
+}
+
+Test(settings, an_option_belongs_to_one_command_and_has_no_variable) {
+    setenv("SECKILL_QUIET", "1", 1);
+    expect_run(RUN("token", "ann"), "token ann");
+    cr_expect_not(is_quiet);
+    expect_run(RUN("token", "--quiet", "ann"), "token ann");
+    cr_expect(is_quiet);
+
+    cr_expect_eq(RUN("--quiet"), 2);
+    cr_expect_not_null(strstr(errors, "--quiet is not an option of this command"));
+    cr_expect_eq(RUN("token", "--quiet=no", "ann"), 2);
+    cr_expect_not_null(strstr(errors, "--quiet takes no value"));
 }

@@ -2,6 +2,8 @@
 
 #include "support/topics.h"
 
+#include <dlfcn.h>
+
 #define LONG_MS (TEST_TIMEOUT_SECONDS * 1000)
 
 struct verdicts {
@@ -106,4 +108,24 @@ Test(kafka_producer, spreading_by_time_takes_one_key_to_every_partition) {
     }
     cr_expect_eq(reached, 07);
     kafka_consumer_free(consumer);
+}
+
+static rd_kafka_t *latest_client;
+
+/* Stands in front of librdkafka's own, since a producer keeps its client to itself. */
+rd_kafka_t *rd_kafka_new(rd_kafka_type_t type, rd_kafka_conf_t *conf, char *errstr, size_t errstr_size) {
+    __typeof__(rd_kafka_new) *real = dlsym(RTLD_NEXT, "rd_kafka_new");
+    return latest_client = real(type, conf, errstr, errstr_size);
+}
+
+Test(kafka_producer, a_client_that_goes_fatal_is_replaced) {
+    test_topic_open(1);
+    struct verdicts open = {0};
+    kafka_batch_end(batch_of(SLICE("in flight")), LONG_MS, on_verdict, &open);
+    rd_kafka_test_fatal_error(latest_client, RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER, "a test");
+    cr_expect_not(kafka_batch_await(batch_of(SLICE("too late")), LONG_MS));
+
+    while (open.acknowledged + open.failed == 0) test_pause(test_loop);
+    while (!kafka_batch_await(batch_of(SLICE("afterwards")), LONG_MS)) test_pause(test_loop);
+    cr_expect_eq(open.acknowledged + open.failed, 1);
 }

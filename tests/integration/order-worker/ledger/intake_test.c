@@ -116,6 +116,7 @@ Test(intake, a_purchase_of_a_dropped_item_is_rejected) {
 
     assert_rejected(order, REASON_SOLD_OUT);
     test_assert_counts(0, 1, 0);
+    cr_expect_eq(test_sql("SELECT sum(versions) FROM items"), 2, "as in Redis, which has both records");
 }
 
 Test(intake, a_request_that_no_gateway_could_send_has_a_defect) {

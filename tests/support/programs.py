@@ -9,7 +9,7 @@ from pathlib import Path
 from support.http import Endpoint, Operations
 from support.timing import PATIENCE_SECONDS, eventually
 
-ROOT = Path(__file__).resolve().parents[3]
+ROOT = Path(__file__).resolve().parents[2]
 BIN_DIR = Path(os.environ.get("STACK_BIN_DIR") or ROOT / ".build/release/bin").resolve()
 GATEWAY = "seckill-gateway"
 WORKER = "seckill-worker"

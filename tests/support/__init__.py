@@ -1,4 +1,4 @@
-"""What the system tests share. They see the programs only from outside, as a buyer, shop or operator does."""
+"""What the system and fault tests share. They see the programs from outside, as a buyer or operator does."""
 
 import pytest
 

@@ -1,0 +1,89 @@
+#include "common/kafka/reader.h"
+
+#include "common/clock.h"
+#include "common/kafka/offsets.h"
+
+enum { POLL_MS = 200, SILENCE_MS = 30000 };
+
+struct reader {
+    rd_kafka_t *client;
+    const char *topic;
+    rd_kafka_topic_partition_list_t *next, *ends;
+    rd_kafka_message_t *batch[KAFKA_READ_BATCH];
+    size_t count;
+    int64_t heard_us;
+};
+
+static bool find_range(struct reader *reader, struct kafka_start start, struct error *error) {
+    reader->next = kafka_offsets_at(reader->client, reader->topic, start.time_ms, error);
+    if (reader->next != NULL)
+        reader->ends = kafka_offsets_at(reader->client, reader->topic, RD_KAFKA_OFFSET_END, error);
+    if (reader->ends == NULL) return false;
+    if (start.partition >= reader->next->cnt)
+        return error_set(error, "%s has no partition %d", reader->topic, start.partition);
+
+    for (rd_kafka_topic_partition_t *at = reader->next->elems; at < reader->next->elems + reader->next->cnt;
+         at++) {
+        int64_t end = kafka_offset_in(reader->ends, at->partition);
+        bool is_wanted = start.partition == KAFKA_EVERY_PARTITION || start.partition == at->partition;
+        if (!is_wanted || at->offset == RD_KAFKA_OFFSET_END) at->offset = end;
+        if (at->offset < start.offset) at->offset = start.offset < end ? start.offset : end;
+    }
+    return kafka_offsets_check(rd_kafka_assign(reader->client, reader->next), reader->next, error);
+}
+
+static int64_t count_left(const struct reader *reader) {
+    int64_t left = 0;
+    for (int i = 0; i < reader->next->cnt; i++) {
+        int64_t behind =
+            kafka_offset_in(reader->ends, reader->next->elems[i].partition) - reader->next->elems[i].offset;
+        if (behind > 0) left += behind;
+    }
+    return left;
+}
+
+/* Compaction leaves gaps, so a partition's last offset may show only as its end. */
+static void follow(struct reader *reader, rd_kafka_message_t *message) {
+    bool is_message = message->err == RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (is_message || message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+        rd_kafka_topic_partition_list_set_offset(reader->next, reader->topic, message->partition,
+                                                 message->offset + is_message);
+    }
+    if (is_message && message->offset < kafka_offset_in(reader->ends, message->partition)) {
+        reader->batch[reader->count++] = message;
+    } else {
+        rd_kafka_message_destroy(message);
+    }
+}
+
+static bool read_range(struct reader *reader, kafka_read_cb *take, void *arg, struct error *error) {
+    reader->heard_us = clock_monotonic_us();
+    for (bool goes_on = true; count_left(reader) > 0;) {
+        for (int polls = 0; polls < KAFKA_READ_BATCH; polls++) {
+            rd_kafka_message_t *message = rd_kafka_consumer_poll(reader->client, polls == 0 ? POLL_MS : 0);
+            if (message == NULL) break;
+            follow(reader, message);
+        }
+        if (reader->count > 0) {
+            goes_on = take(reader->batch, reader->count, count_left(reader), arg);
+            reader->heard_us = clock_monotonic_us();
+        }
+        while (reader->count > 0) rd_kafka_message_destroy(reader->batch[--reader->count]);
+        if (!goes_on) return false;
+        if (clock_monotonic_us() - reader->heard_us > SILENCE_MS * 1000) {
+            return error_set(error, "Kafka has sent nothing of %s for %d s", reader->topic,
+                             SILENCE_MS / 1000);
+        }
+    }
+    return true;
+}
+
+bool kafka_read(const char *brokers, const char *topic, struct kafka_start start, kafka_read_cb *take,
+                void *arg, struct error *error) {
+    struct reader reader = {.client = kafka_onlooker_new(brokers, "seckill-readers"), .topic = topic};
+    bool is_read = find_range(&reader, start, error) && read_range(&reader, take, arg, error);
+    kafka_offsets_free(reader.next);
+    kafka_offsets_free(reader.ends);
+    kafka_onlooker_free(reader.client);
+    return is_read;
+}

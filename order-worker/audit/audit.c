@@ -1,0 +1,194 @@
+#include "order-worker/audit/audit.h"
+
+#include "common/alloc.h"
+#include "common/json_write.h"
+#include "common/log.h"
+#include "order-worker/audit/orders.h"
+#include "order-worker/ledger/books.h"
+#include "order-worker/ledger/residence.h"
+#include "proto/problem.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct audit {
+    struct books books;
+    struct findings findings;
+    struct stock_counts before, after;       /* Redis's counts, around the walk over its records. */
+    struct stock_count sums[SALE_MAX_ITEMS]; /* What those records add up to. */
+};
+
+static void check_item_books(struct audit *audit, const struct item_books *books) {
+    const struct item *item = sale_find_item(audit->books.sale, books->sku);
+    int64_t stock = item != NULL ? item->stock : 0, taken = books->summed.held + books->summed.paid;
+    if (taken > stock) {
+        findings_add(&audit->findings, "oversold", books->sku, NULL,
+                     "orders hold %" PRId64 " of %" PRId64 " units", taken, stock);
+    }
+    if (books->stock == stock && sums_equal(books->counted, books->summed)) return;
+    findings_add(&audit->findings, "ledger_counts", books->sku, NULL,
+                 "stock, held, paid and versions are counted as %" PRId64 ", %" PRId64 ", %" PRId64
+                 " and %" PRId64 ", and should be %" PRId64 ", %" PRId64 ", %" PRId64 " and %" PRId64,
+                 books->stock, books->counted.held, books->counted.paid, books->counted.versions, stock,
+                 books->summed.held, books->summed.paid, books->summed.versions);
+}
+
+static void check_books(struct audit *audit) {
+    const struct books *books = &audit->books;
+    int64_t taken = 0;
+    size_t defined = 0;
+    for (const struct item_books *item = books->items; item < books->items + books->item_count; item++) {
+        check_item_books(audit, item);
+        taken += item->summed.held + item->summed.paid;
+        defined += sale_find_item(books->sale, item->sku) != NULL;
+    }
+    if (defined < books->sale->item_count)
+        findings_add(&audit->findings, "ledger_counts", NULL, NULL, "an item has no counts");
+    if (taken == books->buyers_units) return;
+    findings_add(&audit->findings, "ledger_counts", NULL, NULL,
+                 "buyers are counted with %" PRId64 " units, and orders hold %" PRId64, books->buyers_units,
+                 taken);
+}
+
+static bool same_records(const struct stock_count *a, const struct stock_count *b) {
+    return a->unpaid == b->unpaid && a->paid == b->paid && a->orders == b->orders &&
+           a->versions == b->versions;
+}
+
+/* An item that sold during the walk cannot be added up. Its orders have been checked one by one. */
+static void check_redis_counts(struct audit *audit) {
+    const struct sale *sale = audit->books.sale;
+    if (!audit->after.summary.is_sound) {
+        findings_add(&audit->findings, "redis_counts", NULL, NULL,
+                     "the counts do not fit the stock, or the number of records");
+    }
+    if (audit->after.summary.epoch != audit->before.summary.epoch) return;
+    for (size_t i = 0; i < sale->item_count; i++) {
+        const struct item *item = &sale->items[i];
+        const struct stock_count *count = &audit->after.items[i], *sum = &audit->sums[i];
+        if (audit->after.summary.version == sale->version &&
+            (count->stock != item->stock || count->limit != item->per_buyer_limit)) {
+            findings_add(&audit->findings, "redis_counts", item->sku, NULL,
+                         "its stock or limit is not the sale's");
+        }
+        if (!same_records(&audit->before.items[i], count) || same_records(count, sum)) continue;
+        findings_add(&audit->findings, "redis_counts", item->sku, NULL,
+                     "unpaid, paid and orders are counted as %" PRId64 ", %" PRId64 " and %" PRId64
+                     ", and add up to %" PRId64 ", %" PRId64 " and %" PRId64,
+                     count->unpaid, count->paid, count->orders, sum->unpaid, sum->paid, sum->orders);
+    }
+}
+
+/* `standing` was read between the two counts, and so, by the argument in orders.c, is bounded by them. */
+static void check_definition(struct audit *audit, const struct standing *standing) {
+    int64_t before = audit->before.summary.version, after = audit->after.summary.version;
+    if (before <= standing->version && (after >= standing->version || standing->oldest_row != 0)) return;
+    findings_add(&audit->findings, "sale_differs", NULL, NULL,
+                 "Redis has version %" PRId64 " of the sale, and the ledger %" PRId64, after,
+                 standing->version);
+}
+
+static bool check_redis(struct links *links, struct audit *audit) {
+    const struct sale *sale = audit->before.sale = audit->after.sale = audit->books.sale;
+    struct standing standing = {0};
+    if (!sale->archived && !LINKS_AWAIT(links, stock_count_items, &audit->before)) return false;
+    if (!ledger_find_standing(links->ledger, sale->id, &standing)) return links_blame_ledger(links);
+
+    bool belongs = standing.sale[0] != '\0',
+         is_ready = belongs && audit->before.summary.presence == PRESENCE_READY;
+    if (belongs && !is_ready) {
+        findings_add(&audit->findings, "closed_for_repair", NULL, NULL,
+                     "Redis has lost the sale, and no worker has loaded it yet");
+    }
+    if (!audit_ledger_orders(links, sale, is_ready, &audit->findings)) return false;
+    if (!is_ready) return true;
+
+    if (!audit_redis_orders(links, &audit->before, audit->sums, &audit->findings) ||
+        !LINKS_AWAIT(links, stock_count_items, &audit->after)) {
+        return false;
+    }
+    if (audit->after.summary.presence != PRESENCE_READY) return error_set(&links->error, SALE_NOT_READY);
+    check_definition(audit, &standing);
+    check_redis_counts(audit);
+    return true;
+}
+
+static void write_units(struct buffer *out, int64_t stock, int64_t held, int64_t paid) {
+    json_put_integer(out, "available", stock - held - paid);
+    json_put_integer(out, "held", held);
+    json_put_integer(out, "paid", paid);
+}
+
+static void write_item(const struct audit *audit, const struct item *item, struct sums summed,
+                       struct buffer *out) {
+    const struct stock_count *count = &audit->after.items[item - audit->books.sale->items];
+    json_begin_object(out, NULL);
+    json_put_string(out, "sku", item->sku);
+    json_put_integer(out, "stock", item->stock);
+    write_units(out, item->stock, summed.held, summed.paid);
+    if (audit->after.summary.presence == PRESENCE_READY) {
+        json_begin_object(out, "redis");
+        write_units(out, count->stock, count->unpaid, count->paid);
+        json_end_object(out);
+    } else {
+        json_put_null(out, "redis");
+    }
+    json_end_object(out);
+}
+
+static void write_report(const struct audit *audit, struct buffer *out) {
+    const struct books *books = &audit->books;
+    struct sums *summed = alloc_zeroed(books->sale->item_count, sizeof *summed);
+    for (size_t i = 0; i < books->item_count; i++) {
+        const struct item *item = sale_find_item(books->sale, books->items[i].sku);
+        if (item != NULL) summed[item - books->sale->items] = books->items[i].summed;
+    }
+    json_put_bool(out, "ok", audit->findings.problem_count == 0);
+    json_begin_array(out, "items");
+    for (size_t i = 0; i < books->sale->item_count; i++)
+        write_item(audit, &books->sale->items[i], summed[i], out);
+    json_end_array(out);
+    findings_write(&audit->findings, out);
+    free(summed);
+}
+
+static enum audit_verdict judge(struct links *links, struct audit *audit, const char *sale_id) {
+    if (!ledger_read_books(links->ledger, sale_id, &audit->books)) {
+        links_blame_ledger(links);
+        return AUDIT_FAILED;
+    }
+    if (audit->books.sale == NULL) return AUDIT_NO_SALE;
+    check_books(audit);
+    if (!check_redis(links, audit)) return AUDIT_FAILED;
+    return audit->findings.problem_count == 0 ? AUDIT_OK : AUDIT_NOT_OK;
+}
+
+enum audit_verdict audit_sale(struct links *links, const char *sale_id, struct buffer *out) {
+    struct audit *audit = alloc_zeroed(1, sizeof *audit);
+    enum audit_verdict verdict = judge(links, audit, sale_id);
+    if (verdict == AUDIT_OK || verdict == AUDIT_NOT_OK) write_report(audit, out);
+    books_clear(&audit->books);
+    buffer_free(&audit->findings.listed);
+    free(audit);
+    return verdict;
+}
+
+int audit_command(const char *sale_id) {
+    struct links links;
+    struct buffer report = {0};
+    links_open(&links);
+    json_begin(&report);
+    enum audit_verdict verdict =
+        name_is_valid(slice_of(sale_id)) ? audit_sale(&links, sale_id, &report) : AUDIT_NO_SALE;
+    json_end_object(&report);
+    if (verdict == AUDIT_OK || verdict == AUDIT_NOT_OK) {
+        puts(buffer_string(&report));
+    } else {
+        log_error("cannot audit", "sale", sale_id, "error",
+                  verdict == AUDIT_NO_SALE ? NO_SUCH_SALE : links.error.text);
+    }
+    buffer_free(&report);
+    links_close(&links);
+    return verdict == AUDIT_OK ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,186 @@
+/* Loads the sales that the catalogue wants: those that Redis has lost, and retired ones that are asked for.
+ *
+ * A lost sale may have accepted purchases that are still on their way. One purchase deadline after it is
+ * found closed, all of them are in Kafka; and once the workers pass a fence set then, all are in the ledger.
+ * The repairs advance side by side, so a thousand sales share one wait. */
+#include "common/alloc.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/metrics.h"
+#include "order-worker/jobs/job.h"
+#include "order-worker/ledger/residence.h"
+#include "order-worker/ledger/sales.h"
+#include "order-worker/repair/reload.h"
+#include "proto/request.h"
+#include "stock/catalogue.h"
+
+#include <stdlib.h>
+
+enum { MAX_REPAIRS = 2048 };
+
+static const char *const causes[] = {"retired", "lost", NULL};
+
+METRIC(loads, "seckill_sale_loads_total", "Sales loaded into Redis, by why it lacked them.", METRIC_COUNTER,
+       .label = "cause", .values = causes)
+METRIC(closed, "seckill_sales_in_repair", "Sales that this worker is loading. They answer 503.", METRIC_GAUGE,
+       .label = NULL)
+
+struct repair {
+    struct reload reload;
+    int64_t in_kafka_us; /* When every accepted purchase is there; 0 if the sale was only retired. */
+};
+
+struct repairs {
+    struct repair *each[MAX_REPAIRS];
+    size_t count;
+    size_t turn; /* Where to begin, so that a sale that always fails cannot hide those behind it. */
+
+    int64_t fence_set_us; /* 0 unless a fence is waiting to be passed. */
+    int64_t written_us;   /* The ledger has all that Kafka had then. */
+    struct catalogue_work work;
+    struct sale_ids page;
+};
+
+static bool add_page(struct links *links, const struct sale_ids *page) {
+    const char *all[CATALOGUE_MAX_IDS], *cached[CATALOGUE_MAX_IDS];
+    size_t cached_count = 0;
+    for (size_t i = 0; i < page->count; i++) {
+        all[i] = page->ids[i];
+        if (page->is_cached[i]) cached[cached_count++] = page->ids[i];
+    }
+    return (page->count == 0 || LINKS_AWAIT(links, catalogue_add, all, page->count)) &&
+           (cached_count == 0 || LINKS_AWAIT(links, catalogue_want, cached, cached_count));
+}
+
+/* Whatever lost the filter may have lost any sale. */
+static bool fill_catalogue(struct links *links, struct repairs *repairs) {
+    struct sale_ids *page = &repairs->page;
+    page->limit = CATALOGUE_MAX_IDS;
+    page->after[0] = '\0';
+    do {
+        if (!ledger_list_sales(links->ledger, page)) return links_blame_ledger(links);
+        if (!add_page(links, page)) return false;
+        if (page->count > 0) memcpy(page->after, page->ids[page->count - 1], NAME_SIZE);
+    } while (page->count == page->limit);
+    return LINKS_AWAIT(links, catalogue_seal, repairs->work.birth);
+}
+
+static bool is_under_way(const struct repairs *repairs, const char *sale_id) {
+    for (size_t i = 0; i < repairs->count; i++) {
+        if (strcmp(repairs->each[i]->reload.lock.sale, sale_id) == 0) return true;
+    }
+    return false;
+}
+
+/* For a sale that is locked and not ready. `*goes_on` says whether there are orders to load. */
+static bool begin(struct links *links, struct repair *repair, bool *goes_on) {
+    const char *sale_id = repair->reload.lock.sale;
+    struct claim claim = {0};
+    bool is_done = ledger_claim_sale(links->ledger, sale_id, &claim) || links_blame_ledger(links);
+    is_done = is_done &&
+              (claim.sale == NULL || reload_begin(links, &repair->reload, claim.sale, !claim.was_cached));
+    *goes_on = is_done && claim.sale != NULL && !claim.sale->archived;
+    if (*goes_on && claim.was_cached) {
+        repair->in_kafka_us = clock_monotonic_us() + PURCHASE_DEADLINE_MS * 1000;
+        log_warn("sale is closed for repair", "sale", sale_id);
+    }
+    if (is_done && !*goes_on) is_done = LINKS_AWAIT(links, catalogue_settle, sale_id, claim.sale != NULL);
+    sale_free(claim.sale);
+    return is_done;
+}
+
+static bool take_on(struct links *links, struct repairs *repairs, const char *sale_id) {
+    struct repair *repair = alloc_zeroed(1, sizeof *repair);
+    bool goes_on = false, is_done = reload_lock(links, &repair->reload, sale_id, 0);
+    if (repair->reload.is_locked) {
+        is_done = repair->reload.lock.presence == PRESENCE_READY
+                      ? LINKS_AWAIT(links, catalogue_settle, sale_id, true)
+                      : begin(links, repair, &goes_on);
+    }
+    if (goes_on) {
+        repairs->each[repairs->count++] = repair;
+    } else {
+        reload_end(links, &repair->reload);
+        free(repair);
+    }
+    return is_done;
+}
+
+static bool take_on_wanted(struct links *links, struct repairs *repairs) {
+    struct catalogue_work *work = &repairs->work;
+    if (!LINKS_AWAIT(links, catalogue_poll, work, MAX_REPAIRS - repairs->count)) return false;
+    if (work->birth[0] != '\0' && !fill_catalogue(links, repairs)) return false;
+    for (size_t i = 0; i < work->count; i++) {
+        const char *sale_id = work->wanted[(repairs->turn + i) % work->count];
+        if (!is_under_way(repairs, sale_id) && !take_on(links, repairs, sale_id)) return false;
+    }
+    return true;
+}
+
+static bool follow_workers(struct links *links, struct repairs *repairs) {
+    int64_t now_us = clock_monotonic_us();
+    for (size_t i = 0; repairs->fence_set_us == 0 && i < repairs->count; i++) {
+        int64_t in_kafka_us = repairs->each[i]->in_kafka_us;
+        if (in_kafka_us <= repairs->written_us || in_kafka_us > now_us) continue;
+        if (!kafka_fence_set(links_fence(links), &links->error)) return false;
+        repairs->fence_set_us = now_us;
+    }
+    if (repairs->fence_set_us == 0) return true;
+
+    bool is_passed;
+    if (!kafka_fence_check(links_fence(links), &is_passed, &links->error)) return false;
+    if (is_passed) {
+        repairs->written_us = repairs->fence_set_us;
+        repairs->fence_set_us = 0;
+    }
+    return true;
+}
+
+static bool finish(struct links *links, struct repair *repair) {
+    const char *sale_id = repair->reload.lock.sale;
+    if (!reload_open(links, &repair->reload)) return false;
+    metric_add(&loads, repair->in_kafka_us != 0, 1);
+    log_info("sale is loaded", "sale", sale_id);
+    return LINKS_AWAIT(links, catalogue_settle, sale_id, true);
+}
+
+static void remove_repair(struct links *links, struct repairs *repairs, size_t index) {
+    reload_end(links, &repairs->each[index]->reload);
+    free(repairs->each[index]);
+    repairs->each[index] = repairs->each[--repairs->count];
+}
+
+/* One that fails is given up. It is still wanted, so it begins again, on any worker. */
+static enum step advance(struct links *links, struct repairs *repairs) {
+    enum step step = STEP_IDLE;
+    for (size_t i = repairs->count; i-- > 0;) {
+        struct repair *repair = repairs->each[i];
+        if (repair->in_kafka_us > repairs->written_us) continue;
+        bool is_done =
+            reload_step(links, &repair->reload) && (!repair->reload.is_complete || finish(links, repair));
+        if (!is_done || repair->reload.is_complete) remove_repair(links, repairs, i);
+        if (!is_done) return STEP_FAILED;
+        step = STEP_BUSY;
+    }
+    return step;
+}
+
+/* Neither a sale that cannot be begun nor an absent Kafka stops the loads that need neither. */
+static enum step step(struct links *links, void *state) {
+    struct repairs *repairs = state;
+    repairs->turn++;
+    bool is_well = take_on_wanted(links, repairs);
+    is_well = follow_workers(links, repairs) && is_well;
+    enum step step = advance(links, repairs);
+    metric_set(&closed, 0, (int64_t)repairs->count);
+    if (!is_well && step == STEP_IDLE) return STEP_FAILED;
+    return step == STEP_IDLE && repairs->work.count == CATALOGUE_MAX_IDS ? STEP_BUSY : step;
+}
+
+static void close_job(struct links *links, void *state) {
+    struct repairs *repairs = state;
+    while (repairs->count > 0) remove_repair(links, repairs, repairs->count - 1);
+}
+
+const struct job repair_job = {sizeof(struct repairs), .step = step, .close = close_job, .idle_ms = 100,
+                               .wait = clock_sleep_ms};

@@ -1,0 +1,47 @@
+/* Which sales belong in Redis, and what Redis should show of them. A sale belongs there from its creation, or
+ * a change, or a load on demand, until it is retired or archived. */
+#pragma once
+
+#include "order-worker/ledger/ledger.h"
+
+struct claim {
+    struct sale *sale; /* NULL if there is none. Free it afterwards, even after a failure. */
+    bool was_cached;   /* If not, no purchase can be on its way to the ledger. */
+};
+
+/* Call before loading a sale. */
+bool ledger_claim_sale(struct ledger *ledger, const char *sale_id, struct claim *claim);
+
+struct standing {
+    char sale[NAME_SIZE]; /* Empty if it does not belong in Redis. */
+    int64_t version;
+    int64_t held, paid, versions, rejected; /* Over all its items. */
+    int64_t oldest_row, newest_row;         /* Of the whole outbox to Redis; 0 if that is empty. */
+};
+
+#define STANDINGS_MAX 256
+
+struct standings {
+    char after[NAME_SIZE]; /* Set this. */
+    struct standing each[STANDINGS_MAX];
+    size_t count;
+};
+
+bool ledger_list_standings(struct ledger *ledger, struct standings *standings);
+bool ledger_find_standing(struct ledger *ledger, const char *sale_id, struct standing *standing);
+
+#define RETIREES_MAX 64
+
+struct retirees {
+    int64_t retention_seconds; /* Set this. */
+    struct retiree {
+        char sale[NAME_SIZE];
+        int64_t version, cached_at_ms;
+    } each[RETIREES_MAX];
+    size_t count;
+};
+
+bool ledger_list_retirees(struct ledger *ledger, struct retirees *retirees);
+
+/* Call once Redis has dropped it. Does nothing if it has been changed or claimed since it was listed. */
+bool ledger_retire_sale(struct ledger *ledger, struct retiree *retiree);

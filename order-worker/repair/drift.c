@@ -1,0 +1,59 @@
+#include "order-worker/repair/drift.h"
+
+#include "common/clock.h"
+#include "stock/summary.h"
+
+enum { OUTBOX_POLL_MS = 20, OUTBOX_POLLS = 50 };
+
+static bool is_unchanged(const struct standing *a, const struct standing *b) {
+    return a->sale[0] != '\0' && a->version == b->version && a->versions == b->versions;
+}
+
+/* Unless `is_all_written`, further unpaid units may be purchases that are still queued. */
+static enum drift compare(const struct stock_summary *redis, const struct standing *ledger,
+                          bool is_all_written) {
+    if (redis->version > ledger->version || redis->versions > ledger->versions) return DRIFT_AHEAD;
+    if (redis->version < ledger->version || redis->versions < ledger->versions ||
+        redis->paid != ledger->paid || redis->unpaid < ledger->held) {
+        return DRIFT_DIFFERS;
+    }
+    return is_all_written && redis->unpaid > ledger->held ? DRIFT_STRANDED : DRIFT_NONE;
+}
+
+/* Reads Redis at a moment when the ledger has stood still, and its outbox has been delivered. */
+static bool look_again(struct links *links, const struct standing *first, struct stock_summary *redis,
+                       struct standing *ledger, bool *is_still) {
+    *is_still = false;
+    if (!ledger_find_standing(links->ledger, first->sale, ledger)) return links_blame_ledger(links);
+    struct standing now = *ledger;
+    for (int polls = 0; now.oldest_row != 0 && now.oldest_row <= ledger->newest_row; polls++) {
+        if (polls == OUTBOX_POLLS || !is_unchanged(&now, first)) return true;
+        clock_sleep_ms(OUTBOX_POLL_MS);
+        if (!ledger_find_standing(links->ledger, first->sale, &now)) return links_blame_ledger(links);
+    }
+    if (!LINKS_AWAIT(links, stock_summarize, first->sale, redis)) return false;
+    if (!ledger_find_standing(links->ledger, first->sale, &now)) return links_blame_ledger(links);
+    *is_still = is_unchanged(&now, ledger) && redis->presence == PRESENCE_READY;
+    return true;
+}
+
+bool drift_measure(struct links *links, const struct standing *standing, bool *may_wait, enum drift *drift) {
+    struct stock_summary before, after;
+    if (!LINKS_AWAIT(links, stock_summarize, standing->sale, &before)) return false;
+    *drift = before.presence != PRESENCE_READY      ? DRIFT_NOT_READY
+             : !before.is_sound                     ? DRIFT_DAMAGED
+             : before.rejected < standing->rejected ? DRIFT_REJECTIONS
+                                                    : DRIFT_NONE;
+    if (*drift != DRIFT_NONE || compare(&before, standing, true) == DRIFT_NONE) return true;
+
+    bool is_all_written = false, is_still;
+    if (before.unpaid > standing->held && !before.has_unsent && *may_wait) {
+        is_all_written = *may_wait = links_await_workers(links);
+    }
+    struct standing ledger;
+    if (!look_again(links, standing, &after, &ledger, &is_still)) return false;
+    if (is_still)
+        *drift = compare(&after, &ledger,
+                         is_all_written && after.orders == before.orders && after.epoch == before.epoch);
+    return true;
+}

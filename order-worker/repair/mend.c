@@ -1,0 +1,51 @@
+#include "order-worker/repair/mend.h"
+
+#include "order-worker/repair/records.h"
+#include "proto/request.h"
+
+#include <stdlib.h>
+
+bool mend_begin(struct links *links, struct mend *mend, const char *sale_id, bool republishes) {
+    if (!reload_lock(links, &mend->reload, sale_id, 0)) return false;
+    mend->is_under_way = mend->reload.is_locked && mend->reload.lock.presence == PRESENCE_READY;
+    mend->walk = (struct order_walk){.is_over = !republishes};
+    slice_copy(slice_of(sale_id), mend->walk.sale, sizeof mend->walk.sale);
+    if (!mend->is_under_way) {
+        mend_end(links, mend);
+    } else if (republishes) {
+        mend->requests =
+            kafka_producer_new(links->loop, kafka_configured_brokers, REQUESTS_TOPIC, SPREAD_BY_TIME);
+    }
+    return true;
+}
+
+static bool publish_queued(struct links *links, struct records *records, void *requests) {
+    struct buffer scratch = {0};
+    struct kafka_batch *batch = kafka_batch_begin(requests);
+    for (size_t i = 0; i < records->count; i++) {
+        if (!records->lookups[i].found || records->orders[i].status != ORDER_QUEUED) continue;
+        struct request_message message = request_write(REQUEST_PURCHASE, &records->orders[i], &scratch);
+        kafka_batch_add(batch, message.key, message.value, NULL);
+    }
+    buffer_free(&scratch);
+    return links_await_kafka(links, batch);
+}
+
+bool mend_step(struct links *links, struct mend *mend) {
+    bool is_last = mend->reload.is_complete && mend->walk.is_over;
+    bool is_done = is_last ? reload_open(links, &mend->reload)
+                   : mend->reload.is_complete
+                       ? records_walk_on(links, &mend->walk, publish_queued, mend->requests)
+                       : reload_step(links, &mend->reload);
+    if (is_last || !is_done) mend_end(links, mend);
+    return is_done;
+}
+
+void mend_end(struct links *links, struct mend *mend) {
+    reload_end(links, &mend->reload);
+    if (mend->requests != NULL) kafka_producer_free(mend->requests);
+    free(mend->walk.found);
+    mend->requests = NULL;
+    mend->walk.found = NULL;
+    mend->is_under_way = false;
+}

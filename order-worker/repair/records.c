@@ -1,0 +1,40 @@
+#include "order-worker/repair/records.h"
+
+#include "common/alloc.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+void records_add(struct records *records, const char *sale_id, const struct order_id *id) {
+    assert(records->count < STOCK_MAX_BATCH);
+    struct order *order = &records->orders[records->count++];
+    *order = (struct order){.id = *id};
+    slice_copy(slice_of(sale_id), order->sale, sizeof order->sale);
+}
+
+bool records_read(struct links *links, struct records *records) {
+    struct order_lookups lookups = {.count = records->count};
+    for (size_t i = 0; i < records->count; i++) {
+        order_clear(&records->orders[i]);
+        records->lookups[i] = (struct order_lookup){.order = &records->orders[i]};
+        lookups.each[i] = &records->lookups[i];
+    }
+    return records->count == 0 || LINKS_AWAIT(links, stock_find_orders, &lookups);
+}
+
+void records_clear(struct records *records) {
+    while (records->count > 0) order_clear(&records->orders[--records->count]);
+}
+
+bool records_walk_on(struct links *links, struct order_walk *walk, records_taker *take, void *arg) {
+    struct records *records = alloc_zeroed(1, sizeof *records);
+    bool is_done = LINKS_AWAIT(links, stock_walk_orders, walk);
+    for (size_t i = 0; is_done && i < walk->count; i++) {
+        records_add(records, walk->sale, &walk->found[i].id);
+        if (records->count < STOCK_MAX_BATCH && i + 1 < walk->count) continue;
+        is_done = records_read(links, records) && take(links, records, arg);
+        records_clear(records);
+    }
+    free(records);
+    return is_done;
+}

@@ -1,0 +1,33 @@
+/* Brings a sale in Redis up to the ledger, a page at a time, under its lock:
+ *
+ *     lock ─► begin ─► (wait, if purchases may be on their way) ─► step, step, ... ─► open ─► end
+ *
+ * From `begin` on Redis takes the outbox's changes again, and the steps read the ledger later than that. So
+ * between them they miss nothing. Functions that return false have set the links' error. */
+#pragma once
+
+#include "order-worker/ledger/listing.h"
+#include "order-worker/links.h"
+#include "stock/lock.h"
+
+/* It must not move between `lock` and `end`. */
+struct reload {
+    struct sale_lock lock;
+    bool is_locked;
+    struct order_filter place;
+    int64_t rejected, order_count;
+    bool is_complete; /* No step is left. */
+};
+
+/* Tries for up to `patience_ms`. If another keeps the lock, that is no failure, and `is_locked` is false. */
+bool reload_lock(struct links *links, struct reload *reload, const char *sale_id, int64_t patience_ms);
+
+bool reload_begin(struct links *links, struct reload *reload, const struct sale *sale, bool from_scratch);
+bool reload_step(struct links *links, struct reload *reload);
+bool reload_open(struct links *links, struct reload *reload);
+
+/* The three above, from scratch, for a sale of which no purchase can be on its way to the ledger. */
+bool reload_at_once(struct links *links, struct reload *reload, const struct sale *sale);
+
+/* For any reload that is zeroed or has been tried. Leaves the links' error alone. */
+void reload_end(struct links *links, struct reload *reload);

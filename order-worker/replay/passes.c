@@ -1,0 +1,147 @@
+#include "order-worker/replay/passes.h"
+
+#include "common/alloc.h"
+#include "common/clock.h"
+#include "common/json_write.h"
+#include "common/log.h"
+#include "order-worker/ledger/intake.h"
+#include "order-worker/ledger/restore.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { PROGRESS_US = 1000000, MAX_LOGGED = 100 };
+
+struct run {
+    struct links *links;
+    const char *topic;
+    struct pass *pass;
+    int64_t reported_us;
+    union {
+        struct restoration restorations[KAFKA_READ_BATCH];
+        struct intake intakes[KAFKA_READ_BATCH];
+    };
+    const rd_kafka_message_t *sources[KAFKA_READ_BATCH]; /* Of each of those. */
+};
+
+static void count_read(struct run *run, size_t count, int64_t left) {
+    run->pass->read += (int64_t)count;
+    if (left > 0 && clock_monotonic_us() - run->reported_us < PROGRESS_US) return;
+    run->reported_us = clock_monotonic_us();
+    char progress[64];
+    snprintf(progress, sizeof progress, "%" PRId64 " of %" PRId64, run->pass->read, run->pass->read + left);
+    log_info("replaying", "topic", run->topic, "progress", progress);
+}
+
+static void pass_over(const struct run *run, int64_t *count, const rd_kafka_message_t *message,
+                      const char *reason) {
+    if ((*count)++ >= MAX_LOGGED) return;
+    char source[128];
+    snprintf(source, sizeof source, "%s/%d/%" PRId64, run->topic, message->partition, message->offset);
+    log_warn("a message is passed over", "source", source, "reason", reason);
+}
+
+static bool take_events(rd_kafka_message_t *const *messages, size_t count, int64_t left, void *arg) {
+    struct run *run = arg;
+    size_t readable = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct announcement *announcement = &run->restorations[readable].announcement;
+        struct error why;
+        if (event_parse(kafka_value(messages[i]), announcement, &why)) {
+            run->sources[readable++] = messages[i];
+        } else {
+            announcement_clear(announcement);
+            pass_over(run, &run->pass->unreadable, messages[i], why.text);
+        }
+    }
+    bool is_done = readable == 0 || ledger_restore(run->links->ledger, run->restorations, readable);
+    for (size_t i = 0; i < readable; i++) {
+        enum restore_outcome outcome = is_done ? run->restorations[i].outcome : RESTORE_KNOWN;
+        run->pass->changes += outcome == RESTORE_NEWER;
+        if (outcome == RESTORE_CONFLICT) {
+            pass_over(run, &run->pass->conflicts, run->sources[i],
+                      "the ledger has another state under this version");
+        }
+        announcement_clear(&run->restorations[i].announcement);
+    }
+    count_read(run, count, left);
+    return is_done || links_blame_ledger(run->links);
+}
+
+static bool take_requests(rd_kafka_message_t *const *messages, size_t count, int64_t left, void *arg) {
+    struct run *run = arg;
+    size_t readable = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct error why;
+        if (request_parse(kafka_value(messages[i]), &run->intakes[readable].request, &why)) {
+            run->sources[readable++] = messages[i];
+        } else {
+            pass_over(run, &run->pass->unreadable, messages[i], why.text);
+        }
+    }
+    if (readable > 0 && !ledger_retake_requests(run->links->ledger, run->intakes, readable))
+        return links_blame_ledger(run->links);
+    for (size_t i = 0; i < readable; i++) {
+        const struct intake *intake = &run->intakes[i];
+        run->pass->changes += intake->is_news;
+        if (intake->defect != NULL) pass_over(run, &run->pass->unreadable, run->sources[i], intake->defect);
+    }
+    count_read(run, count, left);
+    return true;
+}
+
+static bool run_pass(struct links *links, const char *topic, struct kafka_start start, kafka_read_cb *take,
+                     struct pass *pass) {
+    struct run *run = alloc_zeroed(1, sizeof *run);
+    run->links = links;
+    run->topic = topic;
+    run->pass = pass;
+    bool is_done = kafka_read(kafka_configured_brokers, topic, start, take, run, &links->error);
+    free(run);
+    return is_done;
+}
+
+bool replay_events(struct links *links, struct pass *pass) {
+    return run_pass(links, EVENTS_TOPIC, KAFKA_FROM_BEGINNING, take_events, pass);
+}
+
+bool replay_requests(struct links *links, const char *topic, struct kafka_start start, struct pass *pass) {
+    return run_pass(links, topic, start, take_requests, pass);
+}
+
+static void put_header(struct buffer *out, const rd_kafka_message_t *message, const char *name) {
+    rd_kafka_headers_t *headers;
+    const void *value = NULL;
+    size_t len = 0;
+    if (rd_kafka_message_headers(message, &headers) == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        rd_kafka_header_get_last(headers, name, &value, &len);
+    }
+    json_put_slice(out, name, value != NULL ? slice_bytes(value, len) : SLICE(""));
+}
+
+static bool print_letters(rd_kafka_message_t *const *messages, size_t count, int64_t left, void *arg) {
+    (void)left, (void)arg;
+    struct buffer line = {0};
+    for (size_t i = 0; i < count; i++) {
+        const rd_kafka_message_t *letter = messages[i];
+        line.len = 0;
+        json_begin(&line);
+        json_put_integer(&line, "offset", letter->offset);
+        json_put_time(&line, "time", rd_kafka_message_timestamp(letter, NULL));
+        put_header(&line, letter, "source");
+        put_header(&line, letter, "reason");
+        json_put_slice(&line, "key",
+                       letter->key != NULL ? slice_bytes(letter->key, letter->key_len) : SLICE(""));
+        json_put_slice(&line, "value", kafka_value(letter));
+        json_end_object(&line);
+        puts(buffer_string(&line));
+    }
+    buffer_free(&line);
+    return true;
+}
+
+bool replay_list_dead_letters(struct links *links, struct kafka_start start) {
+    return kafka_read(kafka_configured_brokers, DEAD_LETTERS_TOPIC, start, print_letters, NULL,
+                      &links->error);
+}

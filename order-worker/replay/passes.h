@@ -1,0 +1,22 @@
+/* The passes of a replay. Each reads one topic to its present end, in bounded memory, and may be run again.
+ * One that returns false has set the links' error. */
+#pragma once
+
+#include "common/kafka/reader.h"
+#include "order-worker/links.h"
+
+/* Start it zeroed. */
+struct pass {
+    int64_t read;
+    int64_t changes;    /* Messages that changed the ledger, or would have. */
+    int64_t unreadable; /* Or that no gateway could have sent. */
+    int64_t conflicts;  /* Events that the ledger contradicts. */
+};
+
+bool replay_events(struct links *links, struct pass *pass);
+
+/* `topic` is that of the requests, or of their dead letters. */
+bool replay_requests(struct links *links, const char *topic, struct kafka_start start, struct pass *pass);
+
+/* Prints each as a line of JSON. */
+bool replay_list_dead_letters(struct links *links, struct kafka_start start);

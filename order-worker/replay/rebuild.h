@@ -1,0 +1,19 @@
+/* The whole replay, which gives an empty or restored ledger all that Kafka remembers:
+ *
+ *     events ─► recount and close the sales that lost something ─► requests ─► load those sales anew
+ *
+ * Events go first, since requests alone would turn paid orders into unpaid ones. Redis goes last and from
+ * scratch, since it may be ahead. A ledger that has lost nothing is not changed, and its sales are not
+ * closed. */
+#pragma once
+
+#include "order-worker/replay/passes.h"
+
+/* Start it zeroed. */
+struct rebuild {
+    struct pass events, requests;
+    int64_t sales;         /* Recounted and loaded anew. */
+    int64_t unsound_sales; /* Of those, the ones that cannot be made whole. */
+};
+
+bool rebuild_ledger(struct links *links, struct rebuild *rebuild);

@@ -1,0 +1,98 @@
+#include "order-worker/replay/replay.h"
+
+#include "common/clock.h"
+#include "common/json_write.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "order-worker/replay/rebuild.h"
+#include "proto/request.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define MIN_TIMEOUT_MS 600000 /* Recounting a sale is one statement. */
+
+enum letters { LETTERS_LIST, LETTERS_REDRIVE, LETTERS_UNASKED };
+
+static const char *const letter_actions[] = {"list", "redrive", NULL};
+static const char *from;
+static int dead_letters = LETTERS_UNASKED;
+static struct kafka_start start;
+
+static bool read_start(const char *text, struct error *error) {
+    start = KAFKA_FROM_BEGINNING;
+    if (strcmp(text, "beginning") == 0) return true;
+    struct error why;
+    if (strchr(text + 1, '-') != NULL) {
+        return clock_parse(slice_of(text), &start.time_ms, &why) || error_set(error, "the time %s", why.text);
+    }
+    const char *colon = strchr(text, ':');
+    int64_t partition = KAFKA_EVERY_PARTITION;
+    if ((colon != NULL &&
+         !text_to_integer(slice_bytes(text, (size_t)(colon - text)), INT32_MAX, &partition)) ||
+        !text_to_integer(slice_of(colon != NULL ? colon + 1 : text), INT64_MAX, &start.offset)) {
+        return error_set(error, "must be `beginning`, an RFC 3339 time, OFFSET or PARTITION:OFFSET");
+    }
+    start.partition = (int32_t)partition;
+    return true;
+}
+
+const struct setting replay_settings[] = {
+    {"FROM", SETTING_TEXT, &from, .optional = true, .is_option = true, .check = read_start,
+     .help = "For replay: only the requests, from `beginning`, an RFC 3339 time, an OFFSET in every "
+             "partition, or "
+             "PARTITION:OFFSET. Not for a ledger that has been restored."},
+    {"DEAD_LETTERS", SETTING_CHOICE, &dead_letters, .optional = true, .is_option = true,
+     .choices = letter_actions, .help = "For replay: print the dead letters, or try them again."},
+    {"DRY_RUN", SETTING_SWITCH, &ledger_configured.is_dry_run, .optional = true, .is_option = true,
+     .help = "For replay: count what would change, and change nothing."},
+    {0},
+};
+
+static void write_pass(struct buffer *out, const char *name, const struct pass *pass) {
+    json_begin_object(out, name);
+    json_put_integer(out, "read", pass->read);
+    json_put_integer(out, "changes", pass->changes);
+    json_put_integer(out, "unreadable", pass->unreadable);
+    json_end_object(out);
+}
+
+/* Unreadable requests are no fault of the ledger's: they were dead letters the first time too. */
+static bool report(const struct rebuild *done) {
+    bool is_whole = done->events.unreadable + done->events.conflicts + done->unsound_sales == 0;
+    struct buffer out = {0};
+    json_begin(&out);
+    json_put_bool(&out, "ok", is_whole);
+    json_put_bool(&out, "dry_run", ledger_configured.is_dry_run);
+    write_pass(&out, "events", &done->events);
+    write_pass(&out, "requests", &done->requests);
+    json_put_integer(&out, "conflicts", done->events.conflicts);
+    json_put_integer(&out, "restored_sales", done->sales);
+    json_end_object(&out);
+    puts(buffer_string(&out));
+    buffer_free(&out);
+    return is_whole;
+}
+
+static bool replay(struct links *links, struct rebuild *done) {
+    if (dead_letters == LETTERS_LIST) return replay_list_dead_letters(links, start);
+    if (!ledger_connect(links->ledger)) return links_blame_ledger(links);
+    if (dead_letters == LETTERS_REDRIVE)
+        return replay_requests(links, DEAD_LETTERS_TOPIC, start, &done->requests);
+    if (from != NULL) return replay_requests(links, REQUESTS_TOPIC, start, &done->requests);
+    return links_reach_redis(links) && rebuild_ledger(links, done);
+}
+
+int replay_command(const char *operand) {
+    (void)operand;
+    if (from == NULL) start = KAFKA_FROM_BEGINNING;
+    ledger_configured.timeout_ms = MAX(ledger_configured.timeout_ms, MIN_TIMEOUT_MS);
+    struct links links;
+    struct rebuild done = {0};
+    links_open(&links);
+    bool is_done = replay(&links, &done);
+    if (!is_done) log_error("cannot replay", "error", links.error.text);
+    links_close(&links);
+    return is_done && (dead_letters == LETTERS_LIST || report(&done)) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

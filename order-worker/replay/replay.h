@@ -1,0 +1,8 @@
+/* `seckill-worker replay`: reads Kafka again into the ledger. */
+#pragma once
+
+#include "common/settings.h"
+
+extern const struct setting replay_settings[];
+
+int replay_command(const char *operand);

@@ -1,0 +1,36 @@
+/* The right to load a sale into Redis and to set its ready mark.
+ *
+ * The lock lives beside the sale and names the server. So if it has survived, so has everything written since
+ * it was taken; and that, more than keeping others out, is what the mark rests on. */
+#pragma once
+
+#include "stock/stock.h"
+
+#define LOCK_MS 5000
+
+/* It must not move while it is held. */
+struct sale_lock {
+    char sale[NAME_SIZE];
+    char token[24];
+    struct redis *redis;
+    struct timer *watchdog; /* Renews it while the loop runs. A holder that is stuck elsewhere loses it. */
+
+    /* The outcome of the latest call, if that was `ok`. */
+    bool is_done;
+    enum presence presence;
+};
+
+/* Not done if another holds it. If it is done, end with lock_release. */
+void lock_take(struct redis *redis, struct sale_lock *lock, const char *sale_id, redis_done_cb *done,
+               void *arg);
+
+/* Clears the ready mark. Not done if the sale has unpaid units. */
+void lock_close_sale(struct redis *redis, struct sale_lock *lock, redis_done_cb *done, void *arg);
+
+/* Sets the ready mark, and notes how many rejected orders the ledger had before it was read. Not done if the
+ * lock or the sale was lost on the way. */
+void lock_open_sale(struct redis *redis, struct sale_lock *lock, int64_t rejected, redis_done_cb *done,
+                    void *arg);
+
+/* Leaves another's lock alone. `lock` is not used after this returns. */
+void lock_release(struct redis *redis, struct sale_lock *lock, redis_done_cb *done, void *arg);

@@ -1,0 +1,36 @@
+#!lua flags=allow-oom
+-- What the holder of a sale's lock can do. ARGV: a verb, the lock's token, and a number.
+-- Returns whether it was done, and the sale's presence.
+--#include records.lua
+
+local verb, token, number = ARGV[1], ARGV[2], ARGV[3]
+local verbs = {}
+
+-- A lock that came from another server, or from before a restart, is nobody's.
+function verbs.take()
+    local server, holder = server_id(), call('GET', LOCK)
+    if holder and sub(holder, 1, #server) ~= server then call('DEL', LOCK) end
+    return call('SET', LOCK, server .. token, 'NX', 'PX', number)
+end
+
+function verbs.renew()
+    return call('PEXPIRE', LOCK, number)
+end
+
+function verbs.release()
+    return call('DEL', LOCK)
+end
+
+function verbs.close()
+    return presence() == READY and sum_items().unpaid == 0 and call('HDEL', SALE, 'ready')
+end
+
+-- The new epoch makes gateways read the winners again.
+function verbs.open()
+    if not is_whole() then return false end
+    local epoch = math.max(now_ms(), call('HGET', SALE, 'epoch') + 1)
+    return call('HSET', SALE, 'ready', server_id(), 'epoch', epoch, 'rejected', number)
+end
+
+local is_done = (verb == 'take' or holds_lock(token)) and verbs[verb]()
+return {is_done and 1 or 0, presence()}

@@ -1,0 +1,26 @@
+/* A sale's totals in Redis, all of one moment. */
+#pragma once
+
+#include "stock/record.h"
+#include "stock/stock.h"
+
+struct stock_summary {
+    enum presence presence; /* The rest is 0 unless the sale is ready or closed. */
+    int64_t version, epoch;
+    bool is_sound;    /* The items' counts fit the definition, and the number of records. */
+    int64_t rejected; /* As the latest lock_open_sale noted. */
+    int64_t unpaid, paid, orders, versions;
+    bool has_unsent;
+    int64_t sent_before_ms; /* Kafka has every purchase that is older. */
+};
+
+void stock_summarize(struct redis *redis, const char *sale_id, struct stock_summary *summary,
+                     redis_done_cb *done, void *arg);
+
+struct stock_counts {
+    const struct sale *sale; /* Set this. */
+    struct stock_summary summary;
+    struct stock_count items[SALE_MAX_ITEMS]; /* In the order of the sale's items. */
+};
+
+void stock_count_items(struct redis *redis, struct stock_counts *counts, redis_done_cb *done, void *arg);

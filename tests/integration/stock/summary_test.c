@@ -1,0 +1,36 @@
+#include "stock/summary.h"
+
+#include "support/sales.h"
+
+TEST_SALE_SUITE(summary);
+
+Test(summary, it_adds_up_all_items) {
+    test_sale_open(2, 10);
+    test_apply(test_order_as(test_order(1, "k", 0, 2), ORDER_PENDING_PAYMENT, 1));
+    test_apply(test_order_as(test_order(1, "k", 0, 2), ORDER_PAID, 3));
+    test_apply(test_order_as(test_order(2, "k", 1, 1), ORDER_EXPIRED, 2));
+    cr_expect_not(test_summary().has_unsent);
+    test_buy(test_order(3, "k", 1, 4));
+
+    struct stock_summary summary = test_summary();
+    cr_expect(summary.presence == PRESENCE_READY && summary.version == 1 && summary.is_sound);
+    cr_expect(summary.unpaid == 4 && summary.paid == 2 && summary.orders == 3 && summary.versions == 5);
+    cr_expect(summary.has_unsent);
+    cr_expect_eq(summary.sent_before_ms, strtoll(test_unsent.id, NULL, 10));
+}
+
+Test(summary, a_lost_record_makes_it_unsound) {
+    struct order order = test_order(1, "k", 0, 1);
+    test_sale_open(1, 10);
+    test_buy(order);
+    TEST_DAMAGE("HDEL", KEY_ORDERS, order_id_buyer_tag(&order.id));
+    cr_expect_not(test_summary().is_sound);
+}
+
+Test(summary, a_lost_or_garbled_item_makes_it_unsound) {
+    test_sale_open(2, 10);
+    TEST_DAMAGE("HDEL", KEY_ITEMS, SLICE("1"));
+    cr_expect_not(test_summary().is_sound);
+    TEST_DAMAGE("HSET", KEY_ITEMS, SLICE("1"), SLICE("garbage"));
+    cr_expect_not(test_summary().is_sound);
+}

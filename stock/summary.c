@@ -7,6 +7,7 @@ REDIS_SCRIPT(script, summary_lua)
 
 enum {
     REPLY_PRESENCE,
+    REPLY_IS_LOCKED,
     REPLY_VERSION,
     REPLY_EPOCH,
     REPLY_IS_SOUND,
@@ -23,6 +24,7 @@ enum {
 static bool read_summary(const redisReply *reply, void *result) {
     *(struct stock_summary *)result = (struct stock_summary){
         .presence = (enum presence)(redis_reply_integer(reply, REPLY_PRESENCE) % PRESENCE_COUNT),
+        .is_locked = redis_reply_integer(reply, REPLY_IS_LOCKED) == 1,
         .version = redis_reply_integer(reply, REPLY_VERSION),
         .epoch = redis_reply_integer(reply, REPLY_EPOCH),
         .is_sound = redis_reply_integer(reply, REPLY_IS_SOUND) == 1,

@@ -5,7 +5,10 @@
 #include "stock/stock.h"
 
 struct stock_summary {
-    enum presence presence; /* The rest is 0 unless the sale is ready or closed. */
+    enum presence presence;
+    bool is_locked;
+
+    /* These are 0 unless the sale is ready or closed. */
     int64_t version, epoch;
     bool is_sound;    /* The items' counts fit the definition, and the number of records. */
     int64_t rejected; /* As the latest lock_open_sale noted. */

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from support.lossy_link import LossyLink
+from support.link import Link
 from support.programs import GATEWAY, Server, check_log
 from support.sale import OUTCOME_UNKNOWN, Sale, definition
 from support.stack import Stack
@@ -91,11 +91,11 @@ def launch(stack, tmp_path):
 
 
 @pytest.fixture
-def buy_unheard(stack, launch):
+def buy_unheard(launch, redis_link):
     """Buys through a gateway that loses Redis's reply, so that the order is reserved and never published."""
 
     def attempt(sale, buyer):
-        link.lose_reply_to(buyer.encode())
+        redis_link.hold_reply(buyer.encode()).cut()
         assert sale.buy(buyer, key="k", via=gateway.api).outcome == OUTCOME_UNKNOWN
         return sale.orders_of(buyer)
 
@@ -104,10 +104,9 @@ def buy_unheard(stack, launch):
         sale.expect_order(order)
         return order
 
-    with LossyLink(stack.settings["SECKILL_REDIS_URL"]) as link:
-        gateway = launch(GATEWAY, SECKILL_REDIS_URL=link.url, SECKILL_THREADS=1)
-        yield buy
-        gateway.stop()
+    gateway = launch(GATEWAY, SECKILL_REDIS_URL=redis_link.url, SECKILL_THREADS=1)
+    yield buy
+    gateway.stop()
 
 
 @pytest.fixture
@@ -115,3 +114,15 @@ def background():
     """Starts a call on another thread, and returns its future."""
     with ThreadPoolExecutor(16) as pool:
         yield pool.submit
+
+
+@pytest.fixture
+def redis_link(stack):
+    with Link(stack.settings["SECKILL_REDIS_URL"]) as link:
+        yield link
+
+
+@pytest.fixture
+def postgres_link(stack):
+    with Link(stack.settings["SECKILL_POSTGRES_URL"]) as link:
+        yield link

@@ -6,19 +6,26 @@
 #include "order-worker/config.h"
 #include "order-worker/jobs/job.h"
 #include "order-worker/ledger/residence.h"
+#include "order-worker/repair/reload.h"
 #include "stock/apply.h"
+
+static bool retire(struct links *links, struct retiree *retiree) {
+    struct reload reload;
+    bool is_done = reload_lock(links, &reload, retiree->sale, 0);
+    if (reload.is_locked && LINKS_AWAIT(links, stock_drop_settled, retiree->sale, retiree->version)) {
+        LINKS_AWAIT(links, limiter_forget, retiree->sale);
+        is_done = ledger_retire_sale(links->ledger, retiree) || links_blame_ledger(links);
+        if (is_done) log_info("sale is retired", "sale", retiree->sale);
+    }
+    reload_end(links, &reload);
+    return is_done;
+}
 
 static enum step step(struct links *links, void *state) {
     struct retirees *retirees = state;
     retirees->retention_seconds = worker_config.retention_seconds;
     bool is_done = ledger_list_retirees(links->ledger, retirees) || links_blame_ledger(links);
-    for (struct retiree *at = retirees->each; is_done && at < retirees->each + retirees->count; at++) {
-        is_done = links_reach_redis(links);
-        if (!is_done || !LINKS_AWAIT(links, stock_drop_settled, at->sale, at->version)) continue;
-        is_done = ledger_retire_sale(links->ledger, at) || links_blame_ledger(links);
-        LINKS_AWAIT(links, limiter_forget, at->sale);
-        log_info("sale is retired", "sale", at->sale);
-    }
+    for (size_t i = 0; is_done && i < retirees->count; i++) is_done = retire(links, &retirees->each[i]);
     return is_done ? STEP_IDLE : STEP_FAILED;
 }
 

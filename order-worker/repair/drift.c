@@ -37,11 +37,21 @@ static bool look_again(struct links *links, const struct standing *first, struct
     return true;
 }
 
+/* Whoever makes or retires a sale holds its lock until the ledger and Redis agree on where it belongs. */
+static bool check_absence(struct links *links, const char *sale_id, const struct stock_summary *redis,
+                          enum drift *drift) {
+    struct standing ledger = {0};
+    if (!redis->is_locked && !ledger_find_standing(links->ledger, sale_id, &ledger))
+        return links_blame_ledger(links);
+    *drift = ledger.sale[0] != '\0' ? DRIFT_NOT_READY : DRIFT_NONE;
+    return true;
+}
+
 bool drift_measure(struct links *links, const struct standing *standing, bool *may_wait, enum drift *drift) {
     struct stock_summary before, after;
     if (!LINKS_AWAIT(links, stock_summarize, standing->sale, &before)) return false;
-    *drift = before.presence != PRESENCE_READY      ? DRIFT_NOT_READY
-             : !before.is_sound                     ? DRIFT_DAMAGED
+    if (before.presence != PRESENCE_READY) return check_absence(links, standing->sale, &before, drift);
+    *drift = !before.is_sound                       ? DRIFT_DAMAGED
              : before.rejected < standing->rejected ? DRIFT_REJECTIONS
                                                     : DRIFT_NONE;
     if (*drift != DRIFT_NONE || compare(&before, standing, true) == DRIFT_NONE) return true;

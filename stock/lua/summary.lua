@@ -3,7 +3,7 @@
 --#include records.lua
 
 local found = presence()
-if found ~= READY and found ~= CLOSED then return {found} end
+if found ~= READY and found ~= CLOSED then return {found, call('EXISTS', LOCK)} end
 
 local version, epoch, stock, rejected = unpack(call('HMGET', SALE, 'version', 'epoch', 'stock', 'rejected'))
 local is_readable, sum = pcall(sum_items)
@@ -12,6 +12,6 @@ local is_sound = is_readable and sum.stock == tonumber(stock) and sum.orders == 
 
 local unsent = call('XRANGE', UNSENT, '-', '+', 'COUNT', 1)[1]
 local sent_before = unsent and tonumber(string.match(unsent[1], '%d+')) or now_ms()
-return {found, tonumber(version) or 0, tonumber(epoch) or 0, is_sound and 1 or 0, tonumber(rejected) or 0,
-        sum.unpaid, sum.paid, sum.orders, sum.versions, unsent and 1 or 0, sent_before,
-        ARGV[1] and call('HGETALL', ITEMS) or {}}
+return {found, call('EXISTS', LOCK), tonumber(version) or 0, tonumber(epoch) or 0, is_sound and 1 or 0,
+        tonumber(rejected) or 0, sum.unpaid, sum.paid, sum.orders, sum.versions, unsent and 1 or 0,
+        sent_before, ARGV[1] and call('HGETALL', ITEMS) or {}}

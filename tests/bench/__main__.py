@@ -9,9 +9,12 @@ from pathlib import Path
 from . import report
 from .checks import InvalidRun
 from .nginx import running_nginx
+from .recovery import recovery
 from .rows import ROWS, Bench
 from .stack import running_stack
 from .wrk import Load
+
+ROW_NAMES = ["recovery", *ROWS]  # The first wipes Redis, and would have to load the others' sales too.
 
 
 def positive(text: str) -> int:
@@ -27,7 +30,7 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--rounds", type=positive, default=7, help="rounds to take medians of (default: 7)")
     parser.add_argument("--seconds", type=positive, default=3, help="length of a round (default: 3)")
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="(default: all)")
+    parser.add_argument("--rows", nargs="+", choices=ROW_NAMES, default=ROW_NAMES, help="(default: all)")
     return parser.parse_args()
 
 
@@ -37,7 +40,10 @@ def run(options: argparse.Namespace, scratch: Path) -> None:
         bench = Bench(stack, nginx, load, options.rounds)
         report.print_method(options.rounds, options.seconds)
         for row in options.rows:
-            report.print_comparison(ROWS[row](bench))
+            if row == "recovery":
+                recovery(bench)
+            else:
+                report.print_comparison(ROWS[row](bench))
 
 
 def main() -> None:

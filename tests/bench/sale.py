@@ -23,8 +23,8 @@ class Sale:
         self._stack = stack
         self._name = name
         self._stock = stock
-        self._public_url = f"{stack.settings['STACK_GATEWAY_URLS']}/v1/sales/{name}"
-        self.purchase_url = f"{self._public_url}/orders"
+        self.public_url = f"{stack.settings['STACK_GATEWAY_URLS']}/v1/sales/{name}"
+        self.purchase_url = f"{self.public_url}/orders"
         items = [{"sku": "hot", "price": 129900, "stock": stock}]
         limits = [BUCKETS[scope] for scope in scopes]
         definition = {"currency": "CNY", "payment_seconds": PAYMENT_SECONDS, "limits": limits, "items": items}
@@ -38,7 +38,10 @@ class Sale:
 
     def units_taken(self) -> int:
         """According to Redis."""
-        return self._stock - call("GET", self._public_url).json()["items"][0]["remaining"]
+        return self._stock - call("GET", self.public_url).json()["items"][0]["remaining"]
+
+    def audit(self) -> Any:
+        return self._merchant("GET", path="/audit")
 
     def check_ledger(self, accepted: int) -> None:
         """Each buyer bought one unit, so as many units as buyers means one order each."""
@@ -67,9 +70,9 @@ class Sale:
             time.sleep(0.2)
         require(reply.status in (200, 202), f"a purchase in {self._name} was refused: {reply}")
 
-    def _merchant(self, method: str, body: object = None) -> Any:
+    def _merchant(self, method: str, body: object = None, path: str = "") -> Any:
         settings = self._stack.settings
-        url = f"{settings['STACK_MERCHANT_URLS']}/admin/v1/sales/{self._name}"
+        url = f"{settings['STACK_MERCHANT_URLS']}/admin/v1/sales/{self._name}{path}"
         reply = call(method, url, settings["SECKILL_ADMIN_TOKEN"], body)
         require(reply.status in (200, 201), f"{method} {url} was refused: {reply}")
         return reply.json()

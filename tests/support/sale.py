@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 from urllib.parse import urlencode
 
-from support.timing import PATIENCE_SECONDS, eventually
+from support.timing import PATIENCE_SECONDS, eventually, in_parallel
 
 SOLD_OUT = (409, "sold_out")
 LIMIT_REACHED = (409, "limit_reached")
@@ -69,6 +69,18 @@ class Sale:
         """Retries as a buyer would. The key makes that safe."""
         return eventually(lambda: self.buy(buyer, **{"key": "patient"} | options).expect(200, 202))
 
+    def sell_out(self, crowd):
+        """How many of these buyers win. Each retries until the answer is certain."""
+
+        def attempt(buyer):
+            outcome = self.buy(buyer, key="patient").outcome
+            assert outcome not in (UNAVAILABLE, OUTCOME_UNKNOWN)
+            return outcome
+
+        outcomes = in_parallel(lambda buyer: eventually(lambda: attempt(buyer)), crowd, threads=8)
+        assert set(outcomes) <= {200, 202, SOLD_OUT}
+        return len(outcomes) - outcomes.count(SOLD_OUT)
+
     def expect_order(self, order):
         self._promised_ids.add(order["id"])
 
@@ -114,6 +126,13 @@ class Sale:
     def resume(self):
         return next(self._merchants).post(f"{self.admin_path}/resume").expect(200)
 
+    def archive(self):
+        return next(self._merchants).request("DELETE", self.admin_path)
+
+    def report(self):
+        """The product's own audit."""
+        return next(self._merchants).get(f"{self.admin_path}/audit").expect(200)
+
     def counts(self):
         (only,) = self.get().expect(200)["items"]
         return {name: only[name] for name in ("available", "held", "paid")}
@@ -151,6 +170,9 @@ class Sale:
     def _check_books(self):
         orders = self.ledger()
         self._check_orders(orders)
+        assert self.report()["problems"] == []
+        if self.get().expect(200)["archived"]:
+            return True
         shown = {entry["sku"]: entry for entry in self.public()["items"]}
         for counted in self.get().expect(200)["items"]:
             own = [order for order in orders if order["sku"] == counted["sku"]]

@@ -1,10 +1,11 @@
 """The session's private stack, driven through deploy/stack."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -21,6 +22,11 @@ TUNING = {
     "SECKILL_DRAIN_DELAY_MS": 0,  # No load balancer has to notice.
     "TZ": "<+0545>-5:45",  # So that any use of local time shows.
 }
+
+
+def parent_in(stat):
+    with suppress(OSError):
+        return int(stat.read_text().rpartition(")")[2].split()[1])
 
 
 class Stack:
@@ -63,14 +69,25 @@ class Stack:
     @contextmanager
     def frozen(self, *names):
         """The processes keep their connections and answer nothing."""
-        pids = [self._pid(name) for name in names]
+        pids = [pid for name in names for pid in self._family(name)]
         try:
             for pid in pids:
-                os.kill(pid, signal.SIGSTOP)
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGSTOP)
             yield
         finally:
             for pid in pids:
-                os.kill(pid, signal.SIGCONT)
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGCONT)
+
+    def save_redis(self, copy):
+        shutil.copytree(self._directory / "redis", copy)
+
+    def restore_redis(self, copy):
+        """To Seckill, the same as a failover to a replica that was behind."""
+        with self.stopped("redis"):
+            shutil.rmtree(self._directory / "redis")
+            shutil.copytree(copy, self._directory / "redis")
 
     def token(self, buyer):
         return jwt.encode({"sub": buyer, "exp": int(time.time()) + 3600}, self.jwt_secret)
@@ -95,6 +112,12 @@ class Stack:
 
     def _pid(self, name):
         return int((self._directory / f"{name}.pid").read_text().split()[0])
+
+    def _family(self, name):
+        """PostgreSQL has a child for each connection."""
+        pid = self._pid(name)
+        parents = {int(path.parent.name): parent_in(path) for path in Path("/proc").glob("[0-9]*/stat")}
+        return [pid, *(child for child, parent in parents.items() if parent == pid)]
 
     def _is_running(self, name):
         try:

@@ -1,9 +1,11 @@
 """Looking at the stack's Kafka, Redis and PostgreSQL with their own command-line clients."""
 
+import base64
 import json
 import re
 import subprocess
 import uuid
+from contextlib import contextmanager
 
 from support.timing import PATIENCE_SECONDS, eventually
 
@@ -18,12 +20,48 @@ def redis(stack, *command):
     return output_of("redis-cli", "-e", "-u", stack.settings["SECKILL_REDIS_URL"], *command)
 
 
+def key_of(sale, name):
+    return f"seckill:v1:{{{sale.id}}}:{name}"
+
+
+def keys_of(stack, sale):
+    return redis(stack, "KEYS", key_of(sale, "*")).split()
+
+
+def lua(stack, script, *arguments):
+    return redis(stack, "EVAL", script, "0", *arguments)
+
+
+def record_field(order):
+    """A Lua string: where Redis keeps this order, if it is its buyer's first."""
+    return "'" + "".join(f"\\{byte}" for byte in base64.b32hexdecode(order["id"].upper())[:12]) + "'"
+
+
+@contextmanager
+def forgotten_by_redis(stack, sale):
+    """Redis loses what happens to the sale meanwhile, with no restart to give that away."""
+    eventually(lambda: redis(stack, "XLEN", key_of(sale, "unsent")) == "0\n")  # Republishing would heal it.
+    each = "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do %s end "
+    lua(stack, each % "redis.call('COPY', key, 'saved-' .. key)", key_of(sale, "[^l]*"))  # All but the lock.
+    yield
+    put_back = each.replace("ARGV[1]", "'saved-' .. ARGV[1]") % "redis.call('RENAME', key, key:sub(7))"
+    lua(stack, each % "redis.call('DEL', key)" + put_back, key_of(sale, "*"))
+
+
 def redis_command_count(stack):
     return int(re.search(r"total_commands_processed:(\d+)", redis(stack, "INFO", "stats"))[1])
 
 
 def psql(url, statement):
     return output_of("psql", "-XAtc", statement, url)
+
+
+def sql(stack, statement):
+    return psql(stack.settings["SECKILL_POSTGRES_URL"], statement).strip()
+
+
+def wait_for_the_outbox(stack):
+    eventually(lambda: sql(stack, "SELECT count(*) FROM outbox") == "0")
 
 
 def kcat(stack, *arguments, stdin=b""):

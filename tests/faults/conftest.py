@@ -1,0 +1,29 @@
+import time
+
+import pytest
+
+from support.sale import buyers, definition, tally
+from support.timing import eventually, in_parallel
+from support.tools import event_types
+
+
+@pytest.fixture
+def wait_for_recovery(stack, new_sale):
+    """Until a burst wide enough to meet every thread is accepted, and its changes come back out."""
+
+    def wait():
+        for merchant in stack.merchants:
+            eventually(
+                lambda via=merchant: via.put("/admin/v1/sales/probe", definition()).status in (200, 201)
+            )
+        sale = new_sale(stock=10**6, per_buyer_limit=None)
+
+        def burst():
+            key = str(time.monotonic())
+            return tally(in_parallel(lambda buyer: sale.buy(buyer, key=key), buyers(32))) == {202: 32}
+
+        eventually(burst)
+        order = sale.order("last")
+        eventually(lambda: event_types(stack, order["id"]))
+
+    return wait

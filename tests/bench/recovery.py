@@ -45,9 +45,8 @@ def recovery(bench: Bench) -> None:
     audit_seconds = seconds_until(lambda: sale.audit()["ok"])
 
     print(f"\nA sale of {ORDERS:,} orders, after Redis is wiped")
-    print(
-        f"  Open again after {min(reopenings):.1f} to {max(reopenings):.1f} s; audited in {audit_seconds:.1f} s."
-    )
+    print(f"  It is open again after {min(reopenings):.1f} to {max(reopenings):.1f} s.")
+    print(f"  An audit takes {audit_seconds:.1f} s.")
     print(
         f"  The worker's memory rose from {idle_mib:.0f} to {memory_mib(worker, 'VmHWM'):.0f} MiB.\n",
         flush=True,

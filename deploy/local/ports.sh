@@ -11,15 +11,24 @@ address_of() {
     echo "127.0.0.1:$(port_of "$1")"
 }
 
-# Prints a port that neither this stack has been given nor anything listens on. It lies below the
-# kernel's ephemeral range, or an outgoing connection could take it while its service is down. It is
-# random because the ports of other stacks that are down cannot be seen.
-port_pick() {
-    local ephemeral port
+# Below the kernel's ephemeral range, or an outgoing connection could take a port while its service is down.
+ports_default_range() {
+    local ephemeral
     read -r ephemeral _ < <(cat /proc/sys/net/ipv4/ip_local_port_range)
     ((ephemeral > PORT_LOWEST + 1000)) || ephemeral=32768 # The range was widened to leave no room.
+    echo "$PORT_LOWEST-$((ephemeral - 1))"
+}
+
+# Prints a port that neither this stack has been given nor anything listens on. It is random because the
+# ports of other stacks that are down cannot be seen.
+port_pick() {
+    local range lowest highest port
+    range=${STACK_PORTS:-$(ports_default_range)}
+    [[ ! $range =~ ^([1-9][0-9]{3,4})-([1-9][0-9]{3,4})$ ]] || lowest=${BASH_REMATCH[1]} highest=${BASH_REMATCH[2]}
+    ((${lowest-0} + 500 <= ${highest-0} && highest <= 65535)) ||
+        die "STACK_PORTS must be a range of over 500 ports, such as 3000-9999, not '$range'."
     while true; do
-        port=$((PORT_LOWEST + SRANDOM % (ephemeral - PORT_LOWEST)))
+        port=$((lowest + SRANDOM % (highest - lowest + 1)))
         port_is_taken "$port" || grep -qrxF "$port" "$STACK_DIR/kept" || break
     done
     echo "$port"

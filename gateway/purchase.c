@@ -68,12 +68,7 @@ static bool read_key(const struct http_request *request, struct purchase *purcha
 }
 
 static const struct item *choose_item(const struct sale *sale, const char *sku, struct error *error) {
-    if (sku[0] == '\0') {
-        if (sale->item_count == 1) return sale->items;
-        error_set(error, "`sku` is required, as the sale has more than one item");
-        return NULL;
-    }
-    const struct item *item = sale_find_item(sale, sku);
+    const struct item *item = sku[0] == '\0' ? sale->items : sale_find_item(sale, sku);
     if (item == NULL) error_set(error, "`sku` %s is not in this sale", sku);
     return item;
 }
@@ -84,11 +79,33 @@ static bool set_amount(struct order *order, const struct item *item, struct erro
            error_set(error, "`quantity` times the price must not pass %" PRId64, JSON_MAX_INTEGER);
 }
 
+static void check_out(struct purchase *purchase, const struct sale *sale) {
+    struct order *order = &purchase->visit.order;
+    order_id_finish(&order->id, &sale->salt, order->buyer, slice_bytes(purchase->key, purchase->key_len));
+    memcpy(order->currency, sale->currency, sizeof order->currency);
+    checkout_begin(purchase);
+}
+
+/* With a key, it may repeat a purchase from when the sale had only one item. */
+static void decide_without_item(struct purchase *purchase, const struct sale *sale) {
+    if (purchase->key_len == 0) {
+        verdict_refuse(&purchase->visit, RESERVE_NEEDS_SKU);
+        return;
+    }
+    purchase->visit.order.amount = 0;
+    check_out(purchase, sale);
+}
+
 static void decide(struct visit *visit) {
     struct purchase *purchase = purchase_of(visit);
     const struct lease *lease = &visit->sale->lease;
     const struct sale *sale = lease->sale;
     struct order *order = &visit->order;
+    order_id_begin(&order->id, &sale->salt, order->buyer);
+    if (order->sku[0] == '\0' && sale->item_count > 1) {
+        decide_without_item(purchase, sale);
+        return;
+    }
 
     struct error error;
     const struct item *item = choose_item(sale, order->sku, &error);
@@ -98,17 +115,14 @@ static void decide(struct visit *visit) {
     }
 
     enum reserve_outcome outcome;
-    order_id_begin(&order->id, &sale->salt, order->buyer);
     if (lease_refuses(lease, item, &order->id, &outcome)) {
         metric_add(&from_memory, 0, 1);
         verdict_refuse(visit, outcome);
         return;
     }
 
-    order_id_finish(&order->id, &sale->salt, order->buyer, slice_bytes(purchase->key, purchase->key_len));
     memcpy(order->sku, item->sku, sizeof order->sku);
-    memcpy(order->currency, sale->currency, sizeof order->currency);
-    checkout_begin(purchase);
+    check_out(purchase, sale);
 }
 
 void purchase_handle(struct visit *visit, const struct http_request *request) {

@@ -22,6 +22,8 @@ static const struct wording {
                             ",\"limit\":\"sale\""},
     [RESERVE_ITEM_LIMIT] = {PROBLEM_LIMIT_REACHED, "this would pass the item's `per_buyer_limit`",
                             ",\"limit\":\"item\""},
+    [RESERVE_NEEDS_SKU] = {PROBLEM_INVALID_REQUEST, "`sku` is required, as the sale has more than one item",
+                           ""},
     [RESERVE_NOT_READY] = {PROBLEM_UNAVAILABLE, SALE_NOT_READY, ""},
     [RESERVE_UNAVAILABLE] = {PROBLEM_UNAVAILABLE, "Redis is not available; try again", ""},
     [RESERVE_UNKNOWN] = {PROBLEM_OUTCOME_UNKNOWN,

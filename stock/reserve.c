@@ -22,6 +22,7 @@ static enum reserve_outcome outcome_of(char letter) {
     case 'f': return RESERVE_TOO_FEW_LEFT;
     case 'l': return RESERVE_SALE_LIMIT;
     case 'i': return RESERVE_ITEM_LIMIT;
+    case 'x': return RESERVE_NEEDS_SKU;
     case '?': return RESERVE_NOT_READY;
     default: return RESERVE_UNKNOWN;
     }
@@ -30,7 +31,8 @@ static enum reserve_outcome outcome_of(char letter) {
 static enum reserve_outcome take_earlier_order(struct order *order, struct slice record) {
     struct order earlier = *order;
     if (!record_read_order(record, &earlier)) return RESERVE_UNKNOWN;
-    bool is_same = earlier.quantity == order->quantity && strcmp(earlier.sku, order->sku) == 0;
+    bool is_same = earlier.quantity == order->quantity &&
+                   (order->sku[0] == '\0' || strcmp(earlier.sku, order->sku) == 0);
     *order = earlier;
     return is_same ? RESERVE_REPEATED : RESERVE_KEY_REUSED;
 }

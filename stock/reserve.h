@@ -17,6 +17,7 @@ enum reserve_outcome {
     RESERVE_TOO_FEW_LEFT,
     RESERVE_SALE_LIMIT,
     RESERVE_ITEM_LIMIT,
+    RESERVE_NEEDS_SKU, /* It named no item, and repeats no order. */
     RESERVE_NOT_READY,
     RESERVE_UNAVAILABLE, /* Nothing happened. */
     RESERVE_UNKNOWN,     /* No usable reply: the hold may exist. Retry with the same key. */
@@ -24,7 +25,7 @@ enum reserve_outcome {
 };
 
 struct reservation {
-    struct order *order; /* Queued; Redis sets its time. */
+    struct order *order; /* Queued; Redis sets its time. With no SKU, it can only be a repeat. */
     enum reserve_outcome outcome;
 };
 

@@ -10,7 +10,7 @@ struct stock_summary {
 
     /* These are 0 unless the sale is ready or closed. */
     int64_t version, epoch;
-    bool is_sound;    /* The items' counts fit the definition, and the number of records. */
+    bool is_sound;    /* The definition, the items' counts and the numbers of records fit together. */
     int64_t rejected; /* As the latest lock_open_sale noted. */
     int64_t unpaid, paid, orders, versions;
     bool has_unsent;

@@ -8,8 +8,11 @@ REDIS_SCRIPT(script, unsent_lua)
 
 static bool read_batch(const redisReply *reply, void *result) {
     struct unsent_batch *batch = result;
-    return slice_copy(redis_reply_slice(reply, 0), batch->entry.id, sizeof batch->entry.id) &&
-           record_read_orders(reply, 1, batch->entry.sale, &batch->orders, &batch->count);
+    /* A damaged batch must not hold up those behind it. The comparison finds the units that it strands. */
+    if (!record_read_orders(reply, 1, batch->entry.sale, &batch->orders, &batch->count)) {
+        while (batch->count > 0) order_clear(&batch->orders[--batch->count]);
+    }
+    return slice_copy(redis_reply_slice(reply, 0), batch->entry.id, sizeof batch->entry.id);
 }
 
 void stock_find_unsent(struct redis *redis, struct unsent_batch *batch, int64_t age_ms, redis_done_cb *done,

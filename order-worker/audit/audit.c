@@ -61,7 +61,7 @@ static void check_redis_counts(struct audit *audit) {
     const struct sale *sale = audit->books.sale;
     if (!audit->after.summary.is_sound) {
         findings_add(&audit->findings, "redis_counts", NULL, NULL,
-                     "the counts do not fit the stock, or the number of records");
+                     "the definition, the counts and the records do not fit together");
     }
     if (audit->after.summary.epoch != audit->before.summary.epoch) return;
     for (size_t i = 0; i < sale->item_count; i++) {

@@ -4,7 +4,7 @@
 #include "order-worker/ledger/outbox.h"
 #include "stock/apply.h"
 
-#define POLL_MS 200
+enum { POLL_MS = 200, STRAGGLERS_MS = 500 };
 
 struct relay {
     struct delivery delivery;
@@ -59,7 +59,7 @@ static void add_event(struct kafka_batch *batch, const struct change *change, st
                     NULL);
 }
 
-static bool deliver_to_events(struct links *links, struct relay *relay) {
+static bool publish(struct links *links, struct relay *relay) {
     struct unpacker in = {.rest = buffer_slice(&relay->delivery.changes)};
     struct buffer json = {0};
     bool is_late = false;
@@ -75,6 +75,16 @@ static bool deliver_to_events(struct links *links, struct relay *relay) {
     buffer_free(&json);
     return links_await_kafka(links, batch) && check_journal(links, &in) &&
            (!is_late || error_set(&links->error, "the lease on the outbox ran out"));
+}
+
+/* An attempt that was given up may still be waiting at a broker that hung, and land after this one. Then
+ * compaction would keep an old version; so a retry is said again once the stragglers are in. */
+static bool deliver_to_events(struct links *links, struct relay *relay) {
+    if (relay->delivery.is_retry) {
+        if (!publish(links, relay)) return false;
+        clock_sleep_ms(STRAGGLERS_MS);
+    }
+    return publish(links, relay);
 }
 
 static enum step step(struct links *links, void *state) {

@@ -13,6 +13,7 @@
 #include "order-worker/repair/reload.h"
 #include "proto/request.h"
 #include "stock/catalogue.h"
+#include "stock/summary.h"
 
 #include <stdlib.h>
 
@@ -41,15 +42,24 @@ struct repairs {
     struct sale_ids page;
 };
 
+/* An older snapshot may also bring back sales that had left. Loading them lets them leave again. */
 static bool add_page(struct links *links, const struct sale_ids *page) {
-    const char *all[CATALOGUE_MAX_IDS], *cached[CATALOGUE_MAX_IDS];
-    size_t cached_count = 0;
-    for (size_t i = 0; i < page->count; i++) {
+    const char *all[CATALOGUE_MAX_IDS], *wanted[CATALOGUE_MAX_IDS];
+    struct stock_summary summaries[CATALOGUE_MAX_IDS];
+    size_t count = page->count, wanted_count = 0;
+    if (count == 0) return true;
+    for (size_t i = 0; i < count; i++) {
         all[i] = page->ids[i];
-        if (page->is_cached[i]) cached[cached_count++] = page->ids[i];
+        summaries[i].presence = PRESENCE_CLOSED;
+        if (!page->is_cached[i])
+            stock_summarize(links_redis(links), all[i], &summaries[i], links_on_done, links);
     }
-    return (page->count == 0 || LINKS_AWAIT(links, catalogue_add, all, page->count)) &&
-           (cached_count == 0 || LINKS_AWAIT(links, catalogue_want, cached, cached_count));
+    if (!LINKS_AWAIT(links, catalogue_add, all, count)) return false;
+
+    for (size_t i = 0; i < count; i++) {
+        if (summaries[i].presence == PRESENCE_CLOSED) wanted[wanted_count++] = all[i];
+    }
+    return wanted_count == 0 || LINKS_AWAIT(links, catalogue_want, wanted, wanted_count);
 }
 
 /* Whatever lost the filter may have lost any sale. */

@@ -93,12 +93,16 @@ static bool await_result(struct db *db, int64_t deadline_us) {
     return hang_up(db, PQerrorMessage(db->connection));
 }
 
-static enum db_status classify(const PGresult *result) {
+static bool has_state(const PGresult *result, const char *wanted) {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    return state != NULL && strcmp(state, wanted) == 0;
+}
+
+static enum db_status classify(const PGresult *result) {
     const char *constraint = PQresultErrorField(result, PG_DIAG_CONSTRAINT_NAME);
     if (constraint != NULL && strncmp(constraint, "within_", strlen("within_")) == 0) return DB_OVERFLOW;
-    bool is_duplicate = state != NULL && strcmp(state, "23505") == 0;
-    bool is_deadlock = state != NULL && strcmp(state, "40P01") == 0;
+    bool is_duplicate = has_state(result, "23505");
+    bool is_deadlock = has_state(result, "40P01");
     return is_duplicate || is_deadlock ? DB_CONFLICT : DB_FAILED;
 }
 
@@ -112,6 +116,7 @@ static void collect(struct db *db, bool was_sent) {
     for (PGresult *result; await_result(db, deadline_us) && (result = PQgetResult(db->connection)) != NULL;) {
         keep_result(db, result);
         if (PQresultStatus(result) != PGRES_FATAL_ERROR) continue;
+        db->has_timed_out = has_state(result, "57014");
         db_fail(db, classify(result), PQresultErrorMessage(result));
     }
     if (PQstatus(db->connection) != CONNECTION_OK) hang_up(db, "the connection is lost");
@@ -142,6 +147,7 @@ void db_execute(struct db *db) {
 
 void db_begin(struct db *db) {
     db->status = DB_OK;
+    db->has_timed_out = false;
     if (db->connection == NULL) db_fail(db, DB_FAILED, "there is no connection");
 
     /* The second timeout frees the locks of a worker that has frozen. */

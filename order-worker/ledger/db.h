@@ -33,7 +33,8 @@ struct db {
     PGconn *connection; /* Or NULL. */
     enum db_status status;
     struct error error;
-    int64_t now_ms; /* When the transaction began, on PostgreSQL's clock. */
+    bool has_timed_out; /* By the server's own timeout. */
+    int64_t now_ms;     /* When the transaction began, on PostgreSQL's clock. */
 
     /* The statement in hand: see query.h. */
     const char *sql;

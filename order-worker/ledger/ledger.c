@@ -2,7 +2,9 @@
 
 #include "common/alloc.h"
 #include "common/metrics.h"
+#include "ledger_sql.h"
 #include "order-worker/ledger/outbox.h"
+#include "order-worker/ledger/query.h"
 #include "order-worker/ledger/schema.h"
 
 #include <stdlib.h>
@@ -29,6 +31,7 @@ struct ledger *ledger_new(const struct ledger_options *options) {
     ledger->db.url = options->url;
     ledger->db.timeout_ms = options->timeout_ms;
     ledger->is_dry_run = options->is_dry_run;
+    ledger->is_rebuilding = options->is_rebuilding;
     return ledger;
 }
 
@@ -37,8 +40,17 @@ void ledger_free(struct ledger *ledger) {
     free(ledger);
 }
 
+static bool check_is_whole(struct db *db) {
+    db_begin(db);
+    if (db_script(db, "SELECT count(*) FROM unfinished_restores") > 0) {
+        db_fail(db, DB_FAILED, "the ledger is half rebuilt: let `seckill-worker replay` finish");
+    }
+    return db_end(db) == DB_OK;
+}
+
 bool ledger_connect(struct ledger *ledger) {
-    if (db_connect(&ledger->db) && schema_migrate(&ledger->db)) return true;
+    struct db *db = &ledger->db;
+    if (db_connect(db) && schema_migrate(db) && (ledger->is_rebuilding || check_is_whole(db))) return true;
     db_disconnect(&ledger->db);
     ledger->db.status = DB_FAILED;
     return false;
@@ -57,12 +69,26 @@ static void report_commit(const struct journal *journal) {
     outbox_hurry();
 }
 
+/* For the next attempt's sake. The failure stands. */
+static void free_stuck_locks(struct db *db) {
+    enum db_status status = db->status;
+    struct error error = db->error;
+    db_begin(db);
+    query_begin(db, free_stuck_locks_sql);
+    query_put_integer(db, db->timeout_ms / 2);
+    query_run(db);
+    db_end(db);
+    db->status = status;
+    db->error = error;
+}
+
 static enum db_status run(struct ledger *ledger, ledger_work *work, void *arg) {
     if (begin(ledger)) work(ledger, arg);
     draft_write(&ledger->draft, &ledger->db);
     if (ledger->is_dry_run) db_script(&ledger->db, "ROLLBACK AND CHAIN");
     enum db_status status = db_end(&ledger->db);
     if (status == DB_OK) report_commit(&ledger->draft.journal);
+    if (ledger->db.has_timed_out) free_stuck_locks(&ledger->db);
     draft_clear(&ledger->draft);
     return status;
 }

@@ -10,7 +10,8 @@
 struct ledger_options {
     const char *url;
     int64_t timeout_ms;
-    bool is_dry_run; /* Every transaction is rolled back. */
+    bool is_dry_run;    /* Every transaction is rolled back. */
+    bool is_rebuilding; /* Nobody else may connect to a ledger that is half rebuilt. */
 };
 
 extern const struct setting ledger_settings[]; /* Fills in ledger_configured. */
@@ -20,7 +21,7 @@ extern struct ledger_options ledger_configured;
 struct ledger {
     struct db db;
     struct draft draft;
-    bool is_dry_run;
+    bool is_dry_run, is_rebuilding;
     bool has_overflowed; /* An earlier run of this transaction did. */
 };
 

@@ -13,8 +13,7 @@ static const struct {
     bool is_ordered;
 } sinks[] = {
     [SINK_REDIS] = {"redis", 1000, false},
-    /* Compaction keeps a key's last message, so versions should arrive in order. The lease outlasts the
-     * producer's attempts. */
+    /* Compaction keeps a key's last message, so versions should arrive in order. */
     [SINK_EVENTS] = {"events", 10000, true},
 };
 
@@ -47,8 +46,10 @@ static void lease(struct ledger *ledger, void *arg) {
     query_run(db);
 
     delivery->row_count = delivery->changes.len = 0;
+    delivery->is_retry = false;
     while (query_fetch(db)) {
         delivery->row_ids[delivery->row_count++] = query_get_integer(db);
+        if (query_get_integer(db) > 1) delivery->is_retry = true;
         if (query_get_integer(db) != JOURNAL_FORMAT) db_fail(db, DB_FAILED, "the outbox has a later format");
         buffer_add(&delivery->changes, query_get_slice(db));
     }

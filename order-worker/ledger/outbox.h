@@ -15,6 +15,7 @@ struct delivery {
     enum sink sink;
     int64_t row_ids[OUTBOX_MAX_ROWS];
     size_t row_count;
+    bool is_retry;         /* A row has been leased before. */
     int64_t until_us;      /* When the lease ends at the earliest, on the monotonic clock. */
     struct buffer changes; /* For journal_read, oldest first. */
 };

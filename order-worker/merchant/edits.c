@@ -5,6 +5,7 @@
  * whose lock has survived from before the ledger had it cannot have sold anything, and opens with no wait. */
 #include "order-worker/ledger/edits.h"
 
+#include "common/clock.h"
 #include "common/text.h"
 #include "limiter/limiter.h"
 #include "order-worker/ledger/residence.h"
@@ -15,7 +16,7 @@
 #include "stock/lease.h"
 #include "stock/summary.h"
 
-#define LOCK_PATIENCE_MS 2000
+enum { LOCK_PATIENCE_MS = 2000, LOAD_PATIENCE_US = 10000000 };
 
 /* Quoted as RFC 9110 has it, or bare as people type it, or made weak by a proxy. */
 static bool names_version(const char *list, int64_t version) {
@@ -115,6 +116,23 @@ static bool tell_redis(struct links *links, struct reload *reload, const struct 
     return LINKS_AWAIT(links, stock_define, sale);
 }
 
+/* A sale that was retired or lost obeys only once it is loaded. The thread serves others meanwhile. */
+static void await_load(struct task *task, struct links *links) {
+    struct stock_summary summary;
+    const char *sale_id = task->sale_id;
+    bool is_known = LINKS_AWAIT(links, stock_summarize, sale_id, &summary);
+    task->handle = await_load;
+    task->goes_on = !is_known || summary.presence == PRESENCE_ABSENT || summary.presence == PRESENCE_CLOSED;
+    if (!task->goes_on) return;
+    if (!is_known || clock_monotonic_us() - task->arrived_us > LOAD_PATIENCE_US) {
+        task_refuse_because(task, PROBLEM_OUTCOME_UNKNOWN,
+                            "the change is stored, and takes effect when the sale is loaded into Redis");
+        return;
+    }
+    catalogue_add(links_redis(links), &sale_id, 1, links_on_done, links);
+    LINKS_AWAIT(links, catalogue_want, &sale_id, 1);
+}
+
 /* A sale that was closed for archiving, and is then not archived, is opened again by repair. */
 static void make_edit(struct task *task, struct links *links, struct reload *reload, struct edit *edit) {
     if (!ledger_edit_sale(links->ledger, edit)) {
@@ -127,6 +145,7 @@ static void make_edit(struct task *task, struct links *links, struct reload *rel
     } else {
         answer_with_sale(task, edit->has_created ? 201 : 200, &edit->report);
         task->delay_ms = STOCK_LEASE_MS;
+        if (!edit->report.sale->paused && !edit->report.sale->archived) await_load(task, links);
     }
 }
 

@@ -84,12 +84,21 @@ static void answer(void *arg) {
     finish(task);
 }
 
+static void on_delay_over(void *arg) {
+    struct task *task = arg;
+    if (task->goes_on) {
+        enqueue(task);
+    } else {
+        answer(task);
+    }
+}
+
 static void on_handled(void *arg) {
     struct task *task = arg;
     if (task->delay_ms == 0) {
         answer(task);
     } else {
-        task->delay = timer_new(task->pool->loop, answer, task);
+        if (task->delay == NULL) task->delay = timer_new(task->pool->loop, on_delay_over, task);
         timer_set(task->delay, task->delay_ms);
     }
 }
@@ -100,7 +109,7 @@ static void *run(void *arg) {
     pthread_setname_np(pthread_self(), "merchant");
     links_open(&links);
     for (struct task *task; (task = dequeue(pool)) != NULL;) {
-        if (clock_monotonic_us() - task->queued_us > MAX_WAIT_MS * 1000) {
+        if (!task->goes_on && clock_monotonic_us() - task->queued_us > MAX_WAIT_MS * 1000) {
             task_refuse_because(task, PROBLEM_UNAVAILABLE, "the request waited too long for its turn");
         } else {
             task->handle(task, &links);

@@ -28,7 +28,7 @@ void task_refuse_because(struct task *task, enum problem_code code, const char *
     task->content_type = response.content_type;
     task->headers.len = 0;
     buffer_add(&task->headers, response.headers);
-    task->is_streamed = task->has_more = false;
+    task->is_streamed = task->has_more = task->goes_on = false;
 }
 
 void task_refuse(struct task *task, const struct problem *problem) {

@@ -24,6 +24,7 @@ struct task {
     const char *content_type;
     struct buffer headers, reply;
     int64_t delay_ms; /* How long to hold it back. */
+    bool goes_on;     /* After that, the handler is called again, and the answer waits. */
 
     /* To send `reply` as one part of many, a handler sets `is_streamed`. While it also sets `has_more`, it is
      * called again when that part has left. A problem after the first part cuts the connection. */

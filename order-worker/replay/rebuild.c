@@ -68,7 +68,7 @@ static bool load(struct links *links, const char *sale_id) {
     struct claim claim = {0};
     bool is_done = reload_lock(links, &reload, sale_id, 2 * LOCK_MS) &&
                    (reload.is_locked || error_set(&links->error, "a worker is loading the sale %s", sale_id));
-    if (is_done && reload.lock.presence == PRESENCE_ABSENT) { /* Or else a worker has been started. */
+    if (is_done) {
         is_done = (ledger_claim_sale(links->ledger, sale_id, &claim) || links_blame_ledger(links)) &&
                   (claim.sale == NULL || reload_at_once(links, &reload, claim.sale));
     }

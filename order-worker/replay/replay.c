@@ -46,7 +46,7 @@ const struct setting replay_settings[] = {
     {"DEAD_LETTERS", SETTING_CHOICE, &dead_letters, .optional = true, .is_option = true,
      .choices = letter_actions, .help = "For replay: print the dead letters, or try them again."},
     {"DRY_RUN", SETTING_SWITCH, &ledger_configured.is_dry_run, .optional = true, .is_option = true,
-     .help = "For replay: count what would change, and change nothing."},
+     .help = "For replay: count what would change, and change nothing but a missing schema."},
     {0},
 };
 
@@ -88,6 +88,7 @@ int replay_command(const char *operand) {
     (void)operand;
     if (from == NULL) start = KAFKA_FROM_BEGINNING;
     ledger_configured.timeout_ms = MAX(ledger_configured.timeout_ms, MIN_TIMEOUT_MS);
+    ledger_configured.is_rebuilding = from == NULL && dead_letters == LETTERS_UNASKED;
     struct links links;
     struct rebuild done = {0};
     links_open(&links);

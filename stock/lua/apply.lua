@@ -34,21 +34,26 @@ end
 
 if not is_whole() then return 0 end -- Whoever loads the sale reads the ledger later than this.
 
-load_batch()
-for i = 1, #ARGV do
-    local order, tag = ARGV[i], tags[i]
-    local first = orders[tag]
-    if not first then
-        count(order, 21, 1)
-        add_first_order(tag, sub(order, 13))
-    elseif not is_first_order(first, order) then
-        apply_later_order(tag, order)
-    elseif is_newer(order, first) then
-        count(first, 9, -1)
-        count(order, 21, 1)
-        put_order(tag, sub(order, 13))
+local function apply()
+    load_batch()
+    for i = 1, #ARGV do
+        local order, tag = ARGV[i], tags[i]
+        local first = orders[tag]
+        if not first then
+            count(order, 21, 1)
+            add_first_order(tag, sub(order, 13))
+        elseif not is_first_order(first, order) then
+            apply_later_order(tag, order)
+        elseif is_newer(order, first) then
+            count(first, 9, -1)
+            count(order, 21, 1)
+            put_order(tag, sub(order, 13))
+        end
     end
+
+    if write_count > 0 then store_batch(tonumber(call('HGET', SALE, 'leased_until')) or 0) end
 end
 
-if write_count > 0 then store_batch(tonumber(call('HGET', SALE, 'leased_until')) or 0) end
+-- A damaged record would fail this call for ever, and with it the outbox of every sale. Repair loads it anew.
+if not pcall(apply) then drop_sale() end
 return 1

@@ -52,5 +52,6 @@ if old and old.state ~= OPEN then
     call('HSET', SALE, 'closed_as', old.state, 'closed_until', old.leased_until)
 end
 call('HSET', SALE, 'version', ARGV[3], 'document', ARGV[4], 'paused', ARGV[5], 'starts_at', ARGV[6],
-     'ends_at', ARGV[7], 'limit', ARGV[8], 'stock', total_stock, 'epoch', old and old.epoch or now)
+     'ends_at', ARGV[7], 'limit', ARGV[8], 'epoch', old and old.epoch or now)
+call('HSET', SALE, 'terms', terms(total_stock))
 return 1

@@ -4,7 +4,7 @@ local ITEMS = KEYS[2]   -- Hash: SKU -> item record.
 local ORDERS = KEYS[3]  -- Hash of order records: a link, then proto/packed.h. See below.
 local BUYERS = KEYS[4]  -- Hash: buyer tag -> link to the latest order, then units in later orders by SKU.
 local WINNERS = KEYS[5] -- String: four bytes of each buyer's tag, in order of their first orders.
-local UNSENT = KEYS[6]  -- Stream: the ids of each batch that Kafka may not have yet.
+local UNSENT = KEYS[6]  -- Stream: the ids and the time of each batch that Kafka may not have yet.
 local LOCK = KEYS[7]    -- String: the server's id, and the token of whoever repairs the sale.
 --#include server.lua
 
@@ -82,6 +82,13 @@ local function sum_items()
         sum.orders, sum.versions = sum.orders + item.orders, sum.versions + item.versions
     end
     return sum
+end
+
+-- The definition in brief, which is stored with it to show damage.
+local function terms(total_stock)
+    local fields = call('HMGET', SALE, 'version', 'paused', 'starts_at', 'ends_at', 'limit')
+    for i = 1, 5 do fields[i] = fields[i] or '' end
+    return table.concat(fields, ' ') .. string.format(' %d %d', call('HSTRLEN', SALE, 'document'), total_stock)
 end
 
 -- An item that comes back into stock stays closed while a gateway may be calling it sold out.

@@ -72,6 +72,7 @@ local function decide(order, tag)
         held, held_of_item = units_held(tag, sku)
     end
 
+    if sku == '' then return 'x' end
     local item = items[sku] or load_item(sku)
     local refused = refusal(item, quantity, held, held_of_item)
     if refused then return refused end
@@ -90,7 +91,7 @@ for i = 1, #ARGV do outcomes[i] = decide(ARGV[i], tags[i]) end
 
 if accepted_count > 0 then
     store_batch(sale.leased_until)
-    reply[2] = call('XADD', UNSENT, '*', 'orders', pack(rep('c20', accepted_count), unpack(accepted)))
+    reply[2] = call('XADD', UNSENT, '*', 'orders', pack(rep('c20', accepted_count), unpack(accepted)), 'at', now)
 end
 reply[3] = table.concat(outcomes)
 return reply

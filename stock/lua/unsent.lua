@@ -3,6 +3,8 @@
 -- that the ledger is not known to have, each as its id and then packed.
 --#include records.lua
 
+local QUEUED = '\0\0\0\0' -- As a version.
+
 local entry = call('XRANGE', UNSENT, '-', now_ms() - ARGV[1], 'COUNT', 1)[1]
 if not entry then return {} end
 
@@ -11,6 +13,6 @@ for at = 1, #joined, 20 do
     local id = sub(joined, at, at + 19)
     local first, later = unpack(call('HMGET', ORDERS, sub(id, 1, 12), id))
     local record = first and is_first_order(first, id) and first or later
-    if record and unpack_record('<I4', record, 15) == 0 then reply[#reply + 1] = id .. sub(record, 9) end
+    if record and sub(record, 15, 18) == QUEUED then reply[#reply + 1] = id .. sub(record, 9) end
 end
 return reply

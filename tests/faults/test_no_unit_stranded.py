@@ -7,7 +7,7 @@ from support.programs import WORKER
 from support.sale import UNAVAILABLE, buyers, definition
 from support.stack import WORKERS
 from support.timing import eventually, in_parallel
-from support.tools import forgotten_by_redis, key_of, lua, record_field, redis, wait_for_the_outbox
+from support.tools import forgotten_by_redis, key_of, keys_of, lua, record_field, redis, wait_for_the_outbox
 
 MENDS, DROPS = (f'seckill_drifts_total{{remedy="{remedy}"}}' for remedy in ("mend", "drop"))
 
@@ -124,3 +124,12 @@ def test_a_second_wipe_spoils_the_repair_of_the_first(stack, sale, launch, redis
         assert sale.buy("marked buyer", key="again").outcome == UNAVAILABLE
         eventually(lambda: sale.remaining() == 9)
         worker.stop()
+
+
+def test_an_archived_sale_that_a_snapshot_brings_back_leaves_again(stack, sale, tmp_path):
+    stack.save_redis(tmp_path / "snapshot")
+    sale.archive().expect(200)
+
+    stack.restore_redis(tmp_path / "snapshot")
+
+    eventually(lambda: keys_of(stack, sale) == [key_of(sale, "sale")])

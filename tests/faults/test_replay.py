@@ -123,6 +123,25 @@ def test_a_rebuild_is_refused_while_a_worker_runs(stack, sale):
     assert sale.in_ledger(order) == order
 
 
+def test_no_worker_uses_a_ledger_that_is_half_rebuilt(stack, sale, launch, postgres_link):
+    order = sale.pay(sale.order("ann")).expect(200)["order"]
+    wait_for_the_outbox(stack)
+    with stack.stopped(*WORKERS):
+        restore(stack, b"")
+        trap = postgres_link.hold_request(b"LOCK sales")
+        interrupted = launch(WORKER, "replay", wait=False, SECKILL_POSTGRES_URL=postgres_link.url)
+        trap.wait()
+        interrupted.kill()
+        trap.cut()
+
+        worker = launch(WORKER, wait=False)
+        eventually(lambda: "half rebuilt" in worker.log)
+        worker.stop()
+        assert summary(stack)["ok"]
+
+    assert sale.in_ledger(order) == order
+
+
 def test_a_live_ledger_is_not_changed(stack, new_sale):
     sale = new_sale(items=[item("a", 20)])
     began = format_time(time.time())

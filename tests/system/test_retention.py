@@ -7,7 +7,7 @@ import pytest
 
 from support.http import total
 from support.programs import WORKER
-from support.sale import UNAVAILABLE, buyers, definition, tally
+from support.sale import SOLD_OUT, UNAVAILABLE, buyers, definition, tally
 from support.timing import eventually, format_time, in_parallel
 from support.tools import events, key_of, keys_of, redis
 
@@ -51,7 +51,7 @@ def test_a_retired_sale_can_be_refunded_and_reopened(new_sale, retire):
     sale.refund(orders[0], restock=True).expect(200)
     sale.put(definition(stock=2)).expect(200)
 
-    assert sale.sell_out(buyers(3, "later")) == 1
+    assert tally(map(sale.buy, buyers(3, "later"))) == {202: 1, SOLD_OUT: 2}
 
 
 def test_a_sale_with_unpaid_orders_stays(stack, new_sale, retire):

@@ -104,3 +104,13 @@ def test_a_click_five_seconds_after_the_first_buys_again(new_sale):
 
     sleep_until(clicked + 5.1)
     assert sale.buy("ann").expect(202)["id"] != first["id"]
+
+
+def test_a_retry_that_names_no_item_gets_its_order_after_the_sale_gains_one(sale):
+    order = sale.order("ann", key="k")
+
+    sale.put(definition(items=[item("boot"), item("shoe")])).expect(200)
+
+    assert sale.buy("ann", key="k").expect(200) == order
+    assert sale.buy("ann", key="another").blames("sku")
+    assert sale.buy("bob", key="k").blames("sku")

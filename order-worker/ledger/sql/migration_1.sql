@@ -65,6 +65,7 @@ CREATE TABLE outbox (
     id           bigint GENERATED ALWAYS AS IDENTITY,
     format       bigint NOT NULL,
     changes      bytea NOT NULL,
+    attempts     bigint NOT NULL DEFAULT 0,
     leased_until timestamptz NOT NULL DEFAULT '-infinity',
     PRIMARY KEY (sink, id)
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);

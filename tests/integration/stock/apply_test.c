@@ -94,3 +94,14 @@ Test(apply, nothing_is_reported_done_without_redis) {
     cr_expect_not(AWAIT(stock_apply, test_redis, &order, 1));
     cr_expect_not(AWAIT(stock_define, test_redis, test_sale));
 }
+
+Test(apply, a_damaged_record_drops_its_sale_and_does_not_fail) {
+    test_sale_open(1, 10);
+    struct order later = test_order(1, "later", 0, 1);
+    test_buy(test_order(1, "first", 0, 1));
+    test_buy(later);
+    TEST_DAMAGE("HDEL", KEY_BUYERS, order_id_buyer_tag(&later.id));
+
+    test_apply(test_order_as(later, ORDER_PAID, 2));
+    cr_expect_eq(test_summary().presence, PRESENCE_ABSENT);
+}

@@ -10,13 +10,15 @@ Test(summary, it_adds_up_all_items) {
     test_apply(test_order_as(test_order(1, "k", 0, 2), ORDER_PAID, 3));
     test_apply(test_order_as(test_order(2, "k", 1, 1), ORDER_EXPIRED, 2));
     cr_expect_not(test_summary().has_unsent);
-    test_buy(test_order(3, "k", 1, 4));
+    struct order queued = test_order(3, "k", 1, 4);
+    enum reserve_outcome outcome;
+    test_reserve(&queued, 1, &outcome);
 
     struct stock_summary summary = test_summary();
     cr_expect(summary.presence == PRESENCE_READY && summary.version == 1 && summary.is_sound);
     cr_expect(summary.unpaid == 4 && summary.paid == 2 && summary.orders == 3 && summary.versions == 5);
     cr_expect(summary.has_unsent);
-    cr_expect_eq(summary.sent_before_ms, strtoll(test_unsent.id, NULL, 10));
+    cr_expect_eq(summary.sent_before_ms, queued.created_at_ms);
 }
 
 Test(summary, a_lost_record_makes_it_unsound) {
@@ -32,5 +34,18 @@ Test(summary, a_lost_or_garbled_item_makes_it_unsound) {
     TEST_DAMAGE("HDEL", KEY_ITEMS, SLICE("1"));
     cr_expect_not(test_summary().is_sound);
     TEST_DAMAGE("HSET", KEY_ITEMS, SLICE("1"), SLICE("garbage"));
+    cr_expect_not(test_summary().is_sound);
+}
+
+Test(summary, an_altered_definition_makes_it_unsound) {
+    test_sale_open(1, 10);
+    TEST_DAMAGE("HSET", KEY_SALE, SLICE("limit"), SLICE("7"));
+    cr_expect_not(test_summary().is_sound);
+}
+
+Test(summary, a_forgotten_winner_makes_it_unsound) {
+    test_sale_open(1, 10);
+    test_buy(test_order(1, "k", 0, 1));
+    TEST_DAMAGE("SET", KEY_WINNERS, SLICE(""));
     cr_expect_not(test_summary().is_sound);
 }

@@ -31,8 +31,8 @@ static void run_on_schema(const char *verb, const char *ending) {
 void test_ledger_set_up(void) {
     test_sale_set_up();
     test_random_name(schema);
-    snprintf(url, sizeof url, "%s?application_name=test&options=-csearch_path%%3D%s",
-             test_setting("SECKILL_POSTGRES_URL"), schema);
+    snprintf(url, sizeof url, "%s?application_name=%s&options=-csearch_path%%3D%s",
+             test_setting("SECKILL_POSTGRES_URL"), schema, schema);
     run_on_schema("CREATE", "");
     test_ledger = test_ledger_new();
 }

@@ -55,3 +55,22 @@ Test(db, a_url_whose_password_spills_is_refused_without_being_shown) {
     cr_expect_not(db_check_url("postgresql://u:top@secret@db/shop", &error));
     cr_expect_null(strstr(error.text, "secret"));
 }
+
+Test(db, a_worker_that_freezes_in_mid_statement_loses_its_locks) {
+    enum { MORE_THAN_SOCKETS_HOLD = 64 << 20 };
+    test_ledger_open(1, 10);
+    struct ledger *frozen = test_ledger_new();
+    cr_assert(ledger_connect(frozen));
+    db_begin(&frozen->db);
+    db_script(&frozen->db, "SELECT 1 FROM items FOR UPDATE");
+    const char *value = alloc_zeroed(1, MORE_THAN_SOCKETS_HOLD);
+    PQsendQueryParams(frozen->db.connection, "SELECT $1::bytea", 1, NULL, &value,
+                      &(int){MORE_THAN_SOCKETS_HOLD}, &(int){1}, 0);
+
+    test_ledger->db.timeout_ms = 1000;
+    struct intake intake = PURCHASE(test_order(1, "k", 0, 1));
+    cr_expect_not(ledger_take_requests(test_ledger, &intake, 1));
+    while (!ledger_take_requests(test_ledger, &intake, 1)) continue;
+    ledger_free(frozen);
+    free((void *)value);
+}

@@ -37,6 +37,9 @@ Test(outbox, a_dead_relays_rows_are_delivered_when_their_lease_ends) {
     cr_assert_eq(lease(&dead), 1);
     test_sql("UPDATE outbox SET leased_until = now() - interval '1 ms'");
 
+    struct delivery next = {.sink = SINK_EVENTS};
+    cr_expect(lease(&next) == 1 && next.is_retry && !dead.is_retry);
+    cr_assert(outbox_finish(test_ledger, &next, false));
     cr_expect_str_eq(test_drain(SINK_EVENTS), "sale");
 }
 

@@ -108,7 +108,7 @@ def test_damage_to_redis_is_noticed(stack, new_sale, buy_unheard):
     assert ("damaged_in_redis", orders[garbled]["id"]) in found[garbled]
     assert found[altered] == {("order_differs", orders[altered]["id"])}
     assert found[miscounted] == {("redis_counts", "shoe")}
-    assert found[unlinked] == {("damaged_in_redis", later["id"])}
+    assert found[unlinked] == {("damaged_in_redis", later["id"]), ("redis_counts", None)}
     assert found[stale] == {("stale_in_redis", orders[stale]["id"]), ("sale_differs", None)}
     assert found[stranded] == {("stranded", queued["id"])}
     assert found[wiped] == {("closed_for_repair", None)}

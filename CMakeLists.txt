@@ -47,6 +47,9 @@ function(add_program name layer)
     add_executable(${name} main.c)
     target_compile_options(${name} PRIVATE ${SECKILL_WARNINGS})
     target_link_libraries(${name} PRIVATE ${layer})
+    if(SECKILL_SANITIZE STREQUAL "thread")
+        target_sources(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests/races/c11_threads.c)
+    endif()
 endfunction()
 
 # Gives `target` a private header with each file that matches `pattern` as a string: lua/reserve.lua

@@ -1,0 +1,92 @@
+"""The command line."""
+
+import argparse
+import asyncio
+import random
+import sys
+import tempfile
+from pathlib import Path
+
+from . import report
+from .checks import find_violations
+from .conduct import Goal, conduct
+from .evidence import Evidence
+from .history import recording
+from .interrupts import treat_endings_as_interrupts
+from .stack import running_stack
+from .tools import ToolFailed
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def unused_directory(text: str) -> Path:
+    path = Path(text).resolve()
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise argparse.ArgumentTypeError(f"{text} must be new or empty")
+    return path
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="tests/faults/drill/run",
+        description="Sells to a crowd on a temporary stack while its processes are killed, frozen, wiped and "
+        "cut off, and then checks the six promises. Faults go on until both counts are reached.",
+        epilog="STACK_BIN_DIR names the build to drill. The exit status is 1 if a promise was broken, and 2 "
+        "if the drill could not be carried out.",
+    )
+    add = parser.add_argument
+    add("--seed", type=int, help="decides the faults, though not how they race (default: random)")
+    add("--faults", type=positive, default=20, help="at least this many faults (default: 20)")
+    add("--purchases", type=positive, default=10000, help="and purchases with a verdict (default: 10000)")
+    add("--rate", type=positive, default=1500, help="purchases a second, at most (default: 1500)")
+    place = parser.add_mutually_exclusive_group().add_argument
+    place("--keep", type=unused_directory, metavar="DIR", help="keep the history, the dumps and the logs")
+    place("--check", type=Path, metavar="DIR", help="run nothing, and check a kept directory again")
+    return parser.parse_args()
+
+
+def drill(options: argparse.Namespace, directory: Path) -> None:
+    seed = random.randrange(1_000_000) if options.seed is None else options.seed
+    goal = Goal(seed, options.faults, options.purchases, options.rate)
+    print(f"Seed {seed}", flush=True)
+    directory.mkdir(parents=True, exist_ok=True)
+    with recording(directory) as history, running_stack(directory / "stack", history) as stack:
+        asyncio.run(conduct(goal, stack, history, directory))
+
+
+def check(directory: Path) -> int:
+    evidence = Evidence.load(directory)
+    violations = find_violations(evidence)
+    report.print_counts(evidence)
+    report.print_violations(violations)
+    return 1 if violations else 0
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.check:
+        return check(options.check)
+    with tempfile.TemporaryDirectory(prefix="seckill-drill.") as scratch:
+        directory = options.keep or Path(scratch)
+        drill(options, directory)
+        return check(directory)
+
+
+def main() -> int:
+    options = parse_options()
+    treat_endings_as_interrupts()
+    try:
+        status = run(options)
+    except* (ToolFailed, OSError) as failures:
+        print(f"The drill could not be carried out: {failures.exceptions[0]}", file=sys.stderr)
+        status = 2
+    except* KeyboardInterrupt:
+        status = 130
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,35 @@
+"""Holds a history against the ledger and the events. Each check yields a rule and a detail for each breach.
+
+The checks know the API and the ledger's tables, and nothing of how Seckill works. Only `health` reads the
+audit, and only as one more claim to be checked.
+"""
+
+from typing import NamedTuple
+
+from ..evidence import Evidence
+from . import accepted, announced, guesses, health, keys, oversold, payments, rejected, stranded, waits
+
+CHECKS = {
+    "promise 1": (oversold.check,),
+    "promise 2": (accepted.check, rejected.check),
+    "promise 3": (stranded.check,),
+    "promise 4": (keys.check,),
+    "promise 5": (payments.check, announced.check),
+    "promise 6": (guesses.check, waits.check),
+    "health": (health.check,),
+}
+
+
+class Violation(NamedTuple):
+    promise: str
+    rule: str
+    detail: str
+
+
+def find_violations(evidence: Evidence) -> list[Violation]:
+    return [
+        Violation(promise, rule, detail)
+        for promise, checks in CHECKS.items()
+        for check in checks
+        for rule, detail in check(evidence)
+    ]

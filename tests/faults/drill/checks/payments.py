@@ -1,0 +1,50 @@
+"""Promise 5: an acknowledged payment or refund is never undone or forgotten."""
+
+from ..evidence import Evidence, Order, group
+from ..history import Call
+from .terms import Breaches
+
+
+def payment_of(call: Call) -> tuple[str, str]:
+    return call.order, call.asked["payment_id"]
+
+
+def check(evidence: Evidence) -> Breaches:
+    refunds = group(evidence.calls("refund"), payment_of)
+    for call in evidence.calls("pay", "refund"):
+        if not call.is_success:
+            continue
+        kept = evidence.orders.get(call.order)
+        if kept is None or call.asked["payment_id"] not in kept.payments:
+            yield "an acknowledged payment is not in the ledger", evidence.describe(call)
+        elif rule := judge(call, kept, refunds.get(payment_of(call), [])):
+            yield rule, f"{evidence.describe(call)}; the order is {kept.status}, with {kept.payments}"
+
+    reported = set(map(payment_of, evidence.calls("pay")))
+    for order in evidence.orders.values():
+        for payment in order.payments:
+            if (order.id, payment) not in reported:
+                yield "the ledger has a payment that nobody reported", f"{payment} of {order.id}"
+        if list(order.payments.values()).count("accepted") != (order.status == "paid"):
+            yield "an order's status and payments disagree", f"{order.id} is {order.status}: {order.payments}"
+
+
+def judge(call: Call, kept: Order, refunds: list[Call]) -> str | None:
+    """The rule that the order's final state breaks, given this answer."""
+    told, now = call.answer["payment"]["status"], kept.payments[call.asked["payment_id"]]
+    if call.action == "refund":
+        return None if told == now == "refunded" else "an acknowledged refund is not in the ledger"
+    if now != told and not (now == "refunded" and refunds):
+        return "a payment's verdict changed"
+    is_right_amount = call.asked["amount"] == kept.content.amount
+    if told != "accepted":
+        is_payable = is_right_amount and call.answer["order"]["status"] == "pending_payment"
+        return "a payment in time was turned down" if is_payable else None
+    if not is_right_amount:
+        return "a wrong amount was accepted"
+    if kept.status != ("refunded" if now == "refunded" else "paid"):
+        return "a paid order did not stay paid"
+    may_hold = {not refund.asked["restock"] for refund in refunds} if now == "refunded" else {True}
+    return (
+        None if kept.holds_units in may_hold else "a paid order's units were not kept or restocked as asked"
+    )

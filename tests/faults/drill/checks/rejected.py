@@ -1,0 +1,51 @@
+"""Promise 2: an order is rejected only if Redis lost writes, or a late payment took its place.
+
+The third cause, a lowered stock or limit, is not part of the drill. A cause is in sight from when it may
+have happened until Redis must have caught up with the ledger.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ..evidence import Evidence, Order, group
+from ..history import Fault
+from .terms import RECOVERY_SECONDS, Breaches
+
+LOSSES = ("kill", "wipe", "roll back", "roll far back")
+COMMIT_SECONDS = 15  # `updated_at` is when a transaction began, and it may then wait for a lock.
+
+
+def late_payments(evidence: Evidence) -> Iterator[Order]:
+    for life in evidence.lives.values():
+        for before, after in pairwise(event.order for event in life.values()):
+            if (before.status, after.status) == ("expired", "paid"):
+                yield after
+
+
+def competes(late: Order, order: Order) -> bool:
+    if order.reason == "limit_reached":
+        return late.content.buyer == order.content.buyer
+    return late.content.sku == order.content.sku
+
+
+def is_in_sight(faults: list[Fault], began: float, ended: float, order: Order, rejected_at: float) -> bool:
+    for fault in faults:  # Catching up cannot begin until the faults around the cause have ended.
+        if fault.began <= ended < fault.ended:
+            ended = fault.ended
+    return began <= rejected_at + COMMIT_SECONDS and order.created_at <= ended + RECOVERY_SECONDS
+
+
+def check(evidence: Evidence) -> Breaches:
+    faults = sorted(evidence.all(Fault), key=lambda fault: fault.began)
+    losses = [(f.began, f.ended) for f in faults if f.target == "redis" and f.kind in LOSSES]
+    late_by_sale = group(late_payments(evidence), lambda late: late.content.sale)
+    for order in evidence.orders.values():
+        if order.status != "rejected":
+            continue
+        first = evidence.lives.get(order.id, {}).get(1)
+        rejected_at = (first.order if first else order).updated_at
+        rivals = (late for late in late_by_sale.get(order.content.sale, ()) if competes(late, order))
+        causes = losses + [(late.updated_at, late.updated_at) for late in rivals]
+        if not any(is_in_sight(faults, began, ended, order, rejected_at) for began, ended in causes):
+            detail = f"{order.id} ({order.reason}) at {evidence.when(rejected_at)}: {order.content}"
+            yield "an order was rejected with no cause in sight", detail

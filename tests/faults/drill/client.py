@@ -1,0 +1,93 @@
+"""Makes the buyers' and the shop's calls, and records each."""
+
+import asyncio
+import base64
+import hmac
+import json
+import time
+from functools import lru_cache
+
+from .history import DROPPED, NOT_CONNECTED, TIMED_OUT, Call, History, now
+from .stack import GATEWAYS, PROGRAMS, Stack
+from .wire import NotConnected, Pool, Response
+
+PATIENCE_SECONDS = 30
+TOKEN_SECONDS = 30 * 86400
+
+ROUTES = {
+    "buy": ("POST", "/v1/sales/{0.sale}/orders"),
+    "poll": ("GET", "/v1/sales/{0.sale}/orders/{0.order}?wait={0.asked[wait]}"),
+    "cancel": ("POST", "/v1/sales/{0.sale}/orders/{0.order}/cancel"),
+    "view": ("GET", "/v1/sales/{0.sale}"),
+    "define": ("PUT", "/admin/v1/sales/{0.sale}"),
+    "pay": ("POST", "/admin/v1/orders/{0.order}/pay"),
+    "refund": ("POST", "/admin/v1/orders/{0.order}/refund"),
+    "revoke": ("POST", "/admin/v1/orders/{0.order}/cancel"),
+    "audit": ("GET", "/admin/v1/sales/{0.sale}/audit"),
+}
+
+
+def base64url(data: bytes) -> str:
+    return base64.urlsafe_b64encode(data).rstrip(b"=").decode()
+
+
+@lru_cache(maxsize=65536)
+def buyer_token(secret: str, buyer: str) -> str:
+    parts = ({"alg": "HS256", "typ": "JWT"}, {"sub": buyer, "exp": int(time.time()) + TOKEN_SECONDS})
+    signed = ".".join(base64url(json.dumps(part).encode()) for part in parts)
+    return f"{signed}.{base64url(hmac.digest(secret.encode(), signed.encode(), 'sha256'))}"
+
+
+def note_response(call: Call, response: Response) -> None:
+    call.status = response.status
+    call.has_retry_after = b"\r\nretry-after:" in response.head
+    body = json.loads(response.body)
+    if call.is_success:
+        call.answer = body
+    else:
+        call.code = body["code"]
+
+
+class Client:
+    def __init__(self, stack: Stack, history: History) -> None:
+        self._settings = stack.settings
+        self._history = history
+        self._pools = {name: Pool(stack.port(name)) for name in PROGRAMS}
+        self.waiting: set[asyncio.Task | None] = set()  # The tasks that have a call under way.
+
+    async def send(self, call: Call) -> Call:
+        """Fills the call in, whatever becomes of it."""
+        method, path = ROUTES[call.action]
+        body = json.dumps(call.asked) if call.asked and method != "GET" else ""
+        task = asyncio.current_task()
+        self.waiting.add(task)
+        call.sent = now()
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                response = await self._pools[call.server].send(
+                    method, path.format(call), self._headers(call), body
+                )
+            note_response(call, response)
+        except NotConnected:
+            call.code = NOT_CONNECTED
+        except TimeoutError:
+            call.code = TIMED_OUT
+        except (OSError, EOFError):
+            call.code = DROPPED
+        finally:
+            self.waiting.remove(task)
+        call.received = now()
+        self._history.add(call)
+        return call
+
+    def close(self) -> None:
+        for pool in self._pools.values():
+            pool.close()
+
+    def _headers(self, call: Call) -> str:
+        if call.server not in GATEWAYS:
+            return f"Authorization: Bearer {self._settings['SECKILL_ADMIN_TOKEN']}\r\n"
+        if not call.buyer:
+            return ""
+        token = buyer_token(self._settings["SECKILL_JWT_SECRET"], call.buyer)
+        return f"Authorization: Bearer {token}\r\n" + (f"Idempotency-Key: {call.key}\r\n" if call.key else "")

@@ -1,0 +1,104 @@
+"""The course of a drill."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from .actors import Actors
+from .client import Client
+from .crowd import Crowd
+from .dump import dump_all
+from .faults import Faults
+from .history import Call, History, Recovery, Stall, now
+from .plan import Bout, bouts
+from .settle import Settlement
+from .shop import Shop
+from .stack import GATEWAYS, SERVICES, Stack
+from .tools import ToolFailed
+
+RECOVERY_PATIENCE_SECONDS = 45
+TICK_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Goal:
+    seed: int
+    faults: int
+    purchases: int
+    rate: int
+
+
+class Drill:
+    def __init__(self, goal: Goal, stack: Stack, history: History, actors: Actors) -> None:
+        self._goal = goal
+        self._stack = stack
+        self._history = history
+        self._actors = actors
+        self._shop = Shop(actors)
+        self._crowd = Crowd(actors, self._shop, goal.rate)
+        self._faults = Faults(stack, history)
+        self._began = now()
+
+    async def run(self) -> None:
+        await self._open()
+        for bout in bouts(self._goal.seed):
+            await asyncio.sleep(bout.calm_seconds)  # After the last bout too, or nobody would meet its harm.
+            if self._faults.count >= self._goal.faults and self._crowd.verdicts >= self._goal.purchases:
+                break
+            await self._suffer(bout)
+            if not await self._recover():
+                break
+        self._say("settling")
+        await self._actors.dismiss()
+        await Settlement(self._stack, self._history, self._actors, self._shop).run(self._crowd.won)
+        await self._faults.revive(*SERVICES)
+
+    async def _open(self) -> None:
+        await self._shop.open_sale()
+        if not self._shop.open_sales:
+            raise ToolFailed("the first sale could not be opened")
+        await self._faults.prepare()
+        self._actors.spawn(self._shop.keep_stocked())
+        self._actors.spawn(self._shop.keep_auditing())
+        self._crowd.gather()
+
+    async def _suffer(self, bout: Bout) -> None:
+        self._say(", ".join(f"{blow.kind} {blow.target}" for blow in bout.blows))
+        await asyncio.gather(*map(self._faults.strike, bout.blows))
+        await self._faults.revive(*SERVICES)
+
+    async def _recover(self) -> bool:
+        began, sale = now(), self._shop.open_sales[-1]
+        waiting = list(GATEWAYS)
+        while waiting and now() - began < RECOVERY_PATIENCE_SECONDS:
+            if (await self._actors.client.send(Call("view", waiting[-1], sale))).is_success:
+                waiting.pop()
+            else:
+                await asyncio.sleep(TICK_SECONDS)
+        self._history.add(Recovery(began, now(), is_complete=not waiting))
+        return not waiting
+
+    def _say(self, what: str) -> None:
+        counts = f"{self._faults.count:4} faults {self._crowd.verdicts:8,} verdicts"
+        print(f"{now() - self._began:5.0f} s {counts}  {what}", flush=True)
+
+
+async def note_stalls(history: History) -> None:
+    while True:
+        due = now() + TICK_SECONDS
+        await asyncio.sleep(TICK_SECONDS)
+        if now() - due > TICK_SECONDS:
+            history.add(Stall(due, now()))
+
+
+async def conduct(goal: Goal, stack: Stack, history: History, directory: Path) -> None:
+    client = Client(stack, history)
+    try:
+        async with asyncio.TaskGroup() as group:
+            watch = group.create_task(note_stalls(history))
+            await Drill(goal, stack, history, Actors(client, group, Random(f"crowd {goal.seed}"))).run()
+            watch.cancel()
+    finally:
+        client.close()
+    await dump_all(stack, directory)

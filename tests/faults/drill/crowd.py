@@ -1,0 +1,77 @@
+"""Buyers who buy, and who send their keys again: at once, after a refusal, and long after an order."""
+
+import asyncio
+import itertools
+from dataclasses import replace
+
+from .actors import Actors
+from .history import Call, now
+from .shop import ITEMS, Shop
+from .stack import GATEWAYS
+from .winner import Winner
+
+LANES = 96  # Each makes one purchase at a time, so a crowd that is kept waiting sends less.
+BUYERS, KEEN_BUYERS = 5000, 40
+MAX_TASKS = 4000
+SKU_WEIGHTS = (6, 3, 1)
+
+
+class Crowd:
+    def __init__(self, actors: Actors, shop: Shop, rate: int) -> None:
+        self._actors = actors
+        self._shop = shop
+        self._lane_seconds = LANES / rate
+        self._keys = itertools.count(1)
+        self.won: list[Call] = []  # Purchases that were answered with an order, ready to be sent again.
+        self.verdicts = 0
+
+    def gather(self) -> None:
+        for lane in range(LANES):
+            self._actors.spawn(self._keep_buying(GATEWAYS[lane % len(GATEWAYS)]))
+
+    async def _keep_buying(self, gateway: str) -> None:
+        """A lane has its own gateway, or one frozen gateway would soon hold them all."""
+        actors = self._actors
+        while True:
+            next_at = now() + actors.random.uniform(0, 2 * self._lane_seconds)
+            if self.won and actors.chance(0.12):
+                await self._send(replace(self._old_purchase(), server=gateway), attempts=2)
+            else:
+                await self._buy(self._new_purchase(gateway))
+            await asyncio.sleep(max(next_at - now(), 0))
+
+    def _new_purchase(self, gateway: str) -> Call:
+        random = self._actors.random
+        buyer = f"buyer-{random.randrange(KEEN_BUYERS if self._actors.chance(0.15) else BUYERS)}"
+        wish = {"sku": random.choices(list(ITEMS), SKU_WEIGHTS)[0], "quantity": random.choice((1, 1, 1, 2))}
+        return Call("buy", gateway, self._shop.any_sale(), buyer, f"key-{next(self._keys)}", asked=wish)
+
+    def _old_purchase(self) -> Call:
+        """Half are among the latest, which a fault is the most likely to have caught on their way."""
+        return self._actors.random.choice(self.won[-100:] if self._actors.chance(0.5) else self.won)
+
+    async def _buy(self, purchase: Call) -> None:
+        actors = self._actors
+        has_room = len(actors) < MAX_TASKS
+        if has_room and actors.chance(0.03):  # A double click.
+            actors.spawn(self._send_later(purchase, 0.002))
+        # Some give up, and leave an order that nobody knows of.
+        answered = await self._send(purchase, attempts=actors.random.choice((1, 4, 4)))
+        if answered.is_success:
+            self.won.append(purchase)
+            if has_room:
+                actors.spawn(Winner(actors, answered, self._shop.definitions[purchase.sale]).act())
+        if has_room and actors.chance(0.2 if answered.is_success else 0.02):
+            actors.spawn(self._send_later(purchase, 6))
+        if not answered.is_verdict:
+            await actors.pause(2)
+
+    async def _send_later(self, purchase: Call, longest_seconds: float) -> None:
+        await self._actors.pause(longest_seconds)
+        await self._send(replace(purchase, server=self._actors.any_gateway()), attempts=3)
+
+    async def _send(self, purchase: Call, attempts: int) -> Call:
+        answered = await self._actors.insist(purchase, attempts)
+        self.verdicts += answered.is_verdict
+        self._shop.demand[purchase.sale] += answered.is_verdict
+        return answered

@@ -1,0 +1,157 @@
+"""What a drill left in its directory, arranged for the checks."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from .history import Call, Fault, Json, Record, read_history
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+
+def seconds(time: str) -> float:
+    return datetime.fromisoformat(time).timestamp()
+
+
+def group(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for thing in things:
+        groups[key(thing)].append(thing)
+    return dict(groups)
+
+
+def read_lines(path: Path) -> Iterator[Json]:
+    with path.open() as file:
+        yield from map(json.loads, file)
+
+
+class Content(NamedTuple):
+    """What is fixed when a purchase is accepted."""
+
+    sale: str
+    buyer: str
+    sku: str
+    quantity: int
+    amount: int
+    currency: str
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """One version of an order, from an answer, an event or a row."""
+
+    id: str
+    content: Content
+    version: int
+    status: str
+    holds_units: bool
+    reason: str | None
+    created_at: float
+    updated_at: float
+    pay_by: float | None
+    payments: dict[str, str]  # The status of each.
+
+    @classmethod
+    def parse(cls, fields: Json) -> "Order":
+        return cls(
+            fields["id"],
+            Content(*(fields[name] for name in Content._fields)),
+            *(fields[name] for name in ("version", "status", "holds_units", "reason")),
+            *(fields[name] and seconds(fields[name]) for name in ("created_at", "updated_at", "pay_by")),
+            {payment["id"]: payment["status"] for payment in fields["payments"] or ()},
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class OrderEvent:
+    published: float
+    key: str
+    type: str
+    order: Order
+
+
+@dataclass
+class Evidence:
+    records: list[Record] = field(default_factory=list)
+    sales: dict[str, Json] = field(default_factory=dict)  # The ledger's definitions.
+    items: list[Json] = field(default_factory=list)
+    orders: dict[str, Order] = field(default_factory=dict)
+    sale_events: list[Json] = field(default_factory=list)  # Their `data`.
+    order_events: list[OrderEvent] = field(default_factory=list)
+    logs: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, directory: Path) -> "Evidence":
+        logs = sorted((directory / "stack").glob("*-[0-9]*.log"))
+        evidence = cls(
+            records=list(read_history(directory)),
+            sales={
+                row["id"]: json.loads(row["document"]) | {"version": row["version"]}
+                for row in read_lines(directory / "sales.jsonl")
+            },
+            items=list(read_lines(directory / "items.jsonl")),
+            orders={row["id"]: Order.parse(row) for row in read_lines(directory / "orders.jsonl")},
+            logs={log.name: log.read_text(errors="replace") for log in logs},
+        )
+        for message in read_lines(directory / "events.jsonl"):
+            evidence.add_event(message["published_ms"] / 1000, message["key"], message["event"])
+        return evidence
+
+    def add_event(self, published: float, key: str, event: Json) -> None:
+        if event["type"] == "sale.updated":
+            self.sale_events.append(event["data"])
+        else:
+            self.order_events.append(OrderEvent(published, key, event["type"], Order.parse(event["data"])))
+
+    def all(self, kind: type[T]) -> list[T]:
+        return self._records_by_type.get(kind, [])
+
+    def calls(self, *actions: str) -> list[Call]:
+        """In the order of their answers."""
+        return [call for call in self.all(Call) if call.action in actions]
+
+    @cached_property
+    def _records_by_type(self) -> dict[type, list]:
+        return group(self.records, type)
+
+    @cached_property
+    def began(self) -> float:
+        return min((call.sent for call in self.all(Call)), default=0)
+
+    @cached_property
+    def calm_since(self) -> float:
+        return max((fault.ended for fault in self.all(Fault)), default=self.began)
+
+    @cached_property
+    def attempts(self) -> dict[tuple[str, str, str], list[Call]]:
+        """The calls of each purchase, by sale, buyer and key."""
+        return group(self.calls("buy"), lambda call: (call.sale, call.buyer, call.key))
+
+    @cached_property
+    def shown(self) -> list[tuple[Call, Order]]:
+        """Every order in an answer."""
+        calls = self.calls("buy", "poll", "cancel", "pay", "refund", "revoke")
+        return [
+            (call, Order.parse(call.answer.get("order", call.answer))) for call in calls if call.is_success
+        ]
+
+    @cached_property
+    def lives(self) -> dict[str, dict[int, OrderEvent]]:
+        """The first announcement of each version of each order, oldest version first."""
+        lives: dict[str, dict[int, OrderEvent]] = {}
+        for event in sorted(self.order_events, key=lambda event: (event.order.version, event.published)):
+            lives.setdefault(event.order.id, {}).setdefault(event.order.version, event)
+        return lives
+
+    def when(self, time: float) -> str:
+        return f"{time - self.began:.3f} s"
+
+    def describe(self, call: Call) -> str:
+        subject = " ".join(filter(None, (call.action, call.sale, call.buyer, call.key, call.order)))
+        return f"{subject} at {call.server}, sent at {self.when(call.sent)}, got {call.outcome}"

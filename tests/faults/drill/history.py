@@ -1,0 +1,129 @@
+"""All that the drill did and was told, a JSON line for each record. Times are seconds since 1970."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+FILE_NAME = "history.jsonl"
+Json = dict[str, Any]
+
+# The codes of a call that has no status.
+NOT_CONNECTED, DROPPED, TIMED_OUT = "not_connected", "dropped", "timed_out"
+
+_EPOCH = time.time() - time.monotonic()
+
+
+def now() -> float:
+    """Comparable with the servers' times, and never steps."""
+    return round(_EPOCH + time.monotonic(), 6)
+
+
+@dataclass
+class Call:
+    """One request and its answer."""
+
+    action: str  # buy, poll, cancel or view at a gateway; define, pay, refund, revoke or audit at a worker.
+    server: str
+    sale: str
+    buyer: str = ""
+    key: str = ""
+    order: str = ""
+    asked: Json = field(default_factory=dict)
+    sent: float = 0
+    received: float = 0
+    status: int = 0
+    code: str = ""  # Of a refusal.
+    has_retry_after: bool = False
+    answer: Json = field(default_factory=dict)  # Of a success.
+
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def is_verdict(self) -> bool:
+        return self.status not in (0, 408, 429, 503)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return self.code in (DROPPED, TIMED_OUT, "outcome_unknown")
+
+    @property
+    def outcome(self) -> str:
+        return f"{self.status or 'no answer:'} {self.code}".strip()
+
+
+@dataclass
+class Fault:
+    """It has ended once its target is ready again."""
+
+    kind: str
+    target: str
+    began: float
+    ended: float
+
+
+@dataclass
+class Recovery:
+    """The wait, after a bout of faults, for every gateway to serve the latest sale."""
+
+    began: float
+    ended: float
+    is_complete: bool
+
+
+@dataclass
+class Look:
+    """The units left of each "sale/sku", by the ledger's orders and by each gateway, after the last fault."""
+
+    at: float
+    ledger: dict[str, int]
+    gateways: dict[str, dict[str, int]]
+    unpaid: int
+    overdue: int
+    outbox_rows: int
+
+
+@dataclass
+class Stall:
+    """The drill itself did not get to run, so no server is to blame for this time."""
+
+    began: float
+    ended: float
+
+
+@dataclass
+class Mishap:
+    """Something befell a process that the drill did not do to it."""
+
+    at: float
+    what: str
+
+
+Record = Call | Fault | Recovery | Look | Stall | Mishap
+RECORD_TYPES = {kind.__name__: kind for kind in Record.__args__}
+
+
+class History:
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+
+    def add(self, record: Record) -> None:
+        self._file.write(json.dumps({"record": type(record).__name__} | vars(record)) + "\n")
+
+
+@contextmanager
+def recording(directory: Path) -> Iterator[History]:
+    with (directory / FILE_NAME).open("w") as file:
+        yield History(file)
+
+
+def read_history(directory: Path) -> Iterator[Record]:
+    with (directory / FILE_NAME).open() as file:
+        for line in file:
+            fields = json.loads(line)
+            yield RECORD_TYPES[fields.pop("record")](**fields)

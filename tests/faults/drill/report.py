@@ -1,0 +1,42 @@
+"""Prints what happened, and what should not have."""
+
+from collections import Counter
+
+from .checks import Violation
+from .evidence import Evidence, group
+from .history import Call, Fault, Look, Recovery
+from .settle import is_at_rest
+
+EXAMPLES = 3
+
+
+def print_table(title: str, counts: Counter[str]) -> None:
+    print(f"\n{title:<40}{counts.total():>10,}")
+    for name, count in counts.most_common():
+        print(f"  {name:<38}{count:>10,}")
+
+
+def print_counts(evidence: Evidence) -> None:
+    faults = (f"{fault.kind} {fault.target.partition('-')[0]}" for fault in evidence.all(Fault))
+    purchases = evidence.calls("buy")
+    print_table("Faults", Counter(faults))
+    print_table("Purchases with a verdict", Counter(call.outcome for call in purchases if call.is_verdict))
+    print_table("Purchases without", Counter(call.outcome for call in purchases if not call.is_verdict))
+    others = (call.action for call in evidence.all(Call) if call.action != "buy" and call.is_success)
+    print_table("Other calls that succeeded", Counter(others))
+    print_table("Orders", Counter(order.status for order in evidence.orders.values()))
+
+    slowest = max((recovery.ended - recovery.began for recovery in evidence.all(Recovery)), default=0)
+    rest = next((look.at - evidence.calm_since for look in evidence.all(Look) if is_at_rest(look)), None)
+    print(f"\n{'Sales':<40}{len(evidence.sales):>10,}")
+    print(f"{'Events':<40}{len(evidence.order_events) + len(evidence.sale_events):>10,}")
+    print(f"{'Slowest reopening after faults':<40}{slowest:>8.1f} s")
+    print(f"{'At rest after the last fault':<40}{'never' if rest is None else f'{rest:.1f} s':>10}")
+
+
+def print_violations(violations: list[Violation]) -> None:
+    for (promise, rule), cases in group(violations, lambda case: (case.promise, case.rule)).items():
+        print(f"\nBROKEN {promise}: {rule} ({len(cases):,})")
+        for case in cases[:EXAMPLES]:
+            print(f"  {case.detail}")
+    print(f"\nViolations: {len(violations):,}" if violations else "\nEvery promise was kept.")

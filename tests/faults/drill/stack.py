@@ -1,0 +1,93 @@
+"""A temporary stack with two gateways and two workers, driven through deploy/stack."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+from .history import History, Mishap, now
+from .interrupts import uninterrupted
+from .processes import Process
+from .tools import ToolFailed, run_tool
+
+ROOT = Path(__file__).resolve().parents[3]
+GATEWAYS = ("gateway-1", "gateway-2")
+WORKERS = ("worker-1", "worker-2")
+PROGRAMS = GATEWAYS + WORKERS
+SERVICES = ("redis", "postgres", "kafka", *PROGRAMS)
+
+
+class Stack:
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        # Settings of the caller's own stack would win over ours, and aim the drill at it.
+        self._environment = {
+            key: value
+            for key, value in os.environ.items()
+            if key == "STACK_BIN_DIR"
+            or not key.startswith(("SECKILL_", "STACK_", "PG", "KCAT_", "REDISCLI_"))
+        } | {
+            "STACK_DIR": str(directory),
+            "STACK_GATEWAYS": str(len(GATEWAYS)),
+            "STACK_WORKERS": str(len(WORKERS)),
+            "SECKILL_THREADS": "2",
+        }
+
+    def up(self) -> None:
+        if not self._command("up"):
+            raise ToolFailed("the stack did not start")
+        self._environment.setdefault("STACK_BIN_DIR", str(ROOT / ".build/release/bin"))  # Build only once.
+
+    def down(self) -> bool:
+        """False if something had to be killed."""
+        with uninterrupted():
+            return self._command("down")
+
+    async def start(self, name: str) -> None:
+        await run_tool(ROOT / "deploy/stack", "start", name, environment=self._environment)
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        return dict(line.split("=", 1) for line in (self.directory / "env").read_text().splitlines())
+
+    def port(self, name: str) -> int:
+        return int((self.directory / "kept" / f"port.{name}").read_text())
+
+    def process(self, name: str) -> Process:
+        """One that is just being started may not be on file yet, and then counts as not running."""
+        pid = (self.directory / f"{name}.pid").read_text()
+        birth = (self.directory / f"{name}.birth").read_text()
+        return Process(int(pid or 0), birth.strip().rpartition(" ")[2])
+
+    async def redis(self, *command: str) -> str:
+        return await self._tool("redis-cli", "-e", "-u", self.settings["SECKILL_REDIS_URL"], *command)
+
+    async def psql(self, statement: str, output: IO[str] | int = subprocess.PIPE) -> str:
+        return await self._tool(
+            "psql", "-XAtc", statement, self.settings["SECKILL_POSTGRES_URL"], output=output
+        )
+
+    async def kcat(self, *arguments: str, output: IO[str]) -> None:
+        await self._tool(
+            "kcat", "-q", "-b", self.settings["SECKILL_KAFKA_BROKERS"], *arguments, output=output
+        )
+
+    async def _tool(self, *command: str, output: IO[str] | int = subprocess.PIPE) -> str:
+        return await run_tool(*command, environment=self._environment, output=output)
+
+    def _command(self, command: str) -> bool:
+        return subprocess.run([ROOT / "deploy/stack", command], env=self._environment).returncode == 0
+
+
+@contextmanager
+def running_stack(directory: Path, history: History) -> Iterator[Stack]:
+    stack = Stack(directory)
+    try:
+        stack.up()
+        yield stack
+    finally:
+        if not stack.down():
+            history.add(Mishap(now(), "a process had to be killed as the stack was stopped"))

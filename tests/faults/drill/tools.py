@@ -1,0 +1,35 @@
+"""Runs other programs."""
+
+import asyncio
+import subprocess
+from pathlib import Path
+from typing import IO
+
+PATIENCE_SECONDS = 300
+
+
+class ToolFailed(Exception):
+    pass
+
+
+async def run_tool(
+    *command: str | Path, environment: dict[str, str] | None = None, output: IO[str] | int = subprocess.PIPE
+) -> str:
+    """Waits on a thread, so that even a cancelled drill sees the tool end before it stops the stack."""
+    name = Path(command[0]).name  # The arguments may hold a password.
+    try:
+        result = await asyncio.to_thread(
+            subprocess.run,
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            text=True,
+            timeout=PATIENCE_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise ToolFailed(f"{name} took more than {PATIENCE_SECONDS} s") from None
+    if result.returncode != 0:
+        raise ToolFailed(f"{name} failed: {result.stderr.strip() or result.stdout}")
+    return result.stdout

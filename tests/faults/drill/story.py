@@ -1,0 +1,115 @@
+"""Writes small histories for the checker's tests. Times are seconds into the story."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from .checks import find_violations
+from .evidence import Evidence, Order
+from .history import Call, Fault, Json, Look, Record
+
+SALE, SKU, PRICE, PAYMENT_SECONDS = "winter", "coat", 100, 5
+END = 1000
+
+
+def stamp(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat()
+
+
+class Story:
+    """One item, and one unit a buyer. Each step leaves what a sound Seckill would, for a test to spoil."""
+
+    def __init__(self, stock: int = 1) -> None:
+        item = {"sku": SKU, "price": PRICE, "stock": stock, "per_buyer_limit": None}
+        self.sale = {"id": SALE, "version": 1, "updated_at": stamp(0), "currency": "CNY", "items": [item]}
+        self.sale["per_buyer_limit"] = 1
+        self.stock = stock
+        self.records: list[Record] = []
+        self.events: list[tuple[float, str, Json]] = [(0, SALE, {"type": "sale.updated", "data": self.sale})]
+        self.ledger: dict[str, Json] = {}
+        self.logs: dict[str, str] = {}
+        self.call(0, "define", 201, asked=self.sale, answer=self.sale)
+        self.last_audit = self.call(END, "audit", 200, answer={"ok": True, "problems": []})
+        self.last_look = self.look(END, left=0, shown=0)
+
+    def call(self, at: float, action: str, status: int, took: float = 0.01, **fields: Any) -> Call:
+        server = "gateway-1" if action in ("buy", "poll", "cancel", "view") else "worker-1"
+        call = Call(action, server, SALE, sent=at, received=at + took, status=status, **fields)
+        call.has_retry_after = status in (429, 503)
+        self.records.append(call)
+        return call
+
+    def attempt(self, at: float, buyer: str, status: int, key: str = "k", **fields: Any) -> Call:
+        return self.call(at, "buy", status, buyer=buyer, key=key, asked={"sku": SKU, "quantity": 1}, **fields)
+
+    def buy(self, at: float, buyer: str, key: str = "k", **changes: Any) -> str:
+        """Returns the order's id."""
+        queued = self.queue(at, buyer, key)
+        self.attempt(at, buyer, 202, key, answer=queued)
+        return self.write(at + 0.1, queued, **changes)
+
+    def queue(self, at: float, buyer: str, key: str = "k") -> Json:
+        content = {
+            "sale": SALE,
+            "buyer": buyer,
+            "sku": SKU,
+            "quantity": 1,
+            "amount": PRICE,
+            "currency": "CNY",
+        }
+        state = {"status": "queued", "holds_units": True, "version": 0, "reason": None, "payments": []}
+        times = {"created_at": stamp(at), "updated_at": stamp(at), "pay_by": None}
+        return {"id": f"{buyer}-{key}"} | content | state | times
+
+    def write(self, at: float, queued: Json, status: str = "pending_payment", **changes: Any) -> str:
+        self.ledger[queued["id"]] = queued
+        self.change(at, queued["id"], status, pay_by=stamp(at + PAYMENT_SECONDS), **changes)
+        return queued["id"]
+
+    def change(self, at: float, order: str, status: str, **changes: Any) -> Json:
+        state = {
+            "status": status,
+            "holds_units": status in ("pending_payment", "paid"),
+            "updated_at": stamp(at),
+        }
+        self.ledger[order] = (
+            self.ledger[order] | state | {"version": self.ledger[order]["version"] + 1} | changes
+        )
+        self.events.append((at + 0.01, order, {"type": f"order.{status}", "data": self.ledger[order]}))
+        return self.ledger[order]
+
+    def pay(self, at: float, order: str) -> Call:
+        payment = {"id": "pi", "status": "accepted"}
+        answer = {"payment": payment, "order": self.change(at, order, "paid", payments=[payment])}
+        return self.call(
+            at, "pay", 200, order=order, asked={"payment_id": "pi", "amount": PRICE}, answer=answer
+        )
+
+    def refund(self, at: float, order: str, restock: bool) -> Call:
+        payment = {"id": "pi", "status": "refunded"}
+        refunded = self.change(at, order, "refunded", payments=[payment], holds_units=not restock)
+        asked = {"payment_id": "pi", "restock": restock}
+        return self.call(
+            at, "refund", 200, order=order, asked=asked, answer={"payment": payment, "order": refunded}
+        )
+
+    def fault(self, at: float, kind: str, target: str, seconds: float = 1) -> None:
+        self.records.append(Fault(kind, target, at, at + seconds))
+
+    def look(self, at: float, left: int, shown: int) -> Look:
+        item = f"{SALE}/{SKU}"
+        look = Look(at, {item: left}, {"gateway-1": {item: shown}}, unpaid=0, overdue=0, outbox_rows=0)
+        self.records.append(look)
+        return look
+
+    def verdict(self) -> set[str]:
+        taken = sum(order["holds_units"] for order in self.ledger.values())
+        evidence = Evidence(
+            records=sorted(self.records, key=lambda r: getattr(r, "received", getattr(r, "at", 0))),
+            sales={SALE: self.sale},
+            items=[{"sale": SALE, "sku": SKU, "stock": self.stock, "held": taken, "paid": 0}],
+            orders={order: Order.parse(row) for order, row in self.ledger.items()},
+            logs=self.logs,
+        )
+        for event in self.events:
+            evidence.add_event(*event)
+        return {f"{violation.promise}: {violation.rule}" for violation in find_violations(evidence)}

@@ -9,12 +9,12 @@ struct stock_summary {
     bool is_locked;
 
     /* These are 0 unless the sale is ready or closed. */
-    int64_t version, epoch;
-    bool is_sound;    /* The definition, the items' counts and the numbers of records fit together. */
-    int64_t rejected; /* As the latest lock_open_sale noted. */
-    int64_t unpaid, paid, orders, versions;
+    bool is_sound; /* The definition, the items' counts and the numbers of records fit together. */
     bool has_unsent;
     int64_t sent_before_ms; /* Kafka has every purchase that is older. */
+    int64_t version, epoch;
+    int64_t rejected; /* As the latest lock_open_sale noted. */
+    int64_t unpaid, paid, orders, versions;
 };
 
 void stock_summarize(struct redis *redis, const char *sale_id, struct stock_summary *summary,

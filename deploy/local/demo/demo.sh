@@ -37,6 +37,7 @@ demo_run() {
     demo_poll shop_counts_are "$sale" 0 "$DEMO_RETURNED" "$DEMO_PAYERS" || true
 
     report_units "$sale"
+    report_audit "$sale"
     report_next_steps "$sale" "$sale-try"
 }
 

@@ -26,6 +26,13 @@ report_units() {
     printf '\nAll %s units are accounted for, and none was sold twice.\n' "$DEMO_STOCK"
 }
 
+report_audit() {
+    local audit
+    audit=$(shop_merchant "/sales/$1/audit")
+    printf 'The audit of each order, in Redis and the ledger: %s\n' "$(jq -c '{ok, problems}' <<<"$audit")"
+    [[ $(jq .ok <<<"$audit") == true ]] || die "The audit has failed. The logs are in $STACK_DIR."
+}
+
 # report_units_in STATUS: reads the orders from standard input.
 report_units_in() {
     jq --arg status "$1" 'map(select(.status == $status).quantity) | add // 0'

@@ -18,10 +18,6 @@ rd_kafka_t *kafka_onlooker_new(const char *brokers, const char *group) {
     return client;
 }
 
-void kafka_onlooker_free(rd_kafka_t *client) {
-    rd_kafka_destroy(client);
-}
-
 bool kafka_offsets_check(rd_kafka_resp_err_t code, const rd_kafka_topic_partition_list_t *list,
                          struct error *error) {
     for (int i = 0; code == RD_KAFKA_RESP_ERR_NO_ERROR && i < list->cnt; i++) code = list->elems[i].err;

@@ -5,9 +5,8 @@
 
 #define KAFKA_ASK_MS 2000
 
-/* A consumer that commits nothing and never joins its group. Free it with kafka_onlooker_free. */
+/* A consumer that commits nothing and never joins its group. Free it with rd_kafka_destroy. */
 rd_kafka_t *kafka_onlooker_new(const char *brokers, const char *group);
-void kafka_onlooker_free(rd_kafka_t *client);
 
 /* Each partition's offset at a time, at RD_KAFKA_OFFSET_BEGINNING or at RD_KAFKA_OFFSET_END. One with nothing
  * after the time has RD_KAFKA_OFFSET_END. NULL on error. */

@@ -84,6 +84,6 @@ bool kafka_read(const char *brokers, const char *topic, struct kafka_start start
     bool is_read = find_range(&reader, start, error) && read_range(&reader, take, arg, error);
     kafka_offsets_free(reader.next);
     kafka_offsets_free(reader.ends);
-    kafka_onlooker_free(reader.client);
+    rd_kafka_destroy(reader.client);
     return is_read;
 }

@@ -107,7 +107,6 @@ bool audit_ledger_orders(struct links *links, const struct sale *sale, bool asks
         if (!is_done || page.count == 0) break;
         for (size_t i = 0; i < page.count; i++) check_stored(inspection, &page.orders[i]);
         is_done = !asks_redis || find_missing(links, inspection, &page);
-        order_id_format(&page.orders[page.count - 1].id, place.after);
     }
     orders_free(page.orders, page.count);
     inspection_free(inspection);

@@ -116,7 +116,6 @@ static void end_round(struct compare *compare) {
     compare->round_due_us =
         clock_monotonic_us() + MIN(MAX(compare->seen_count, MIN_REST_MS), MAX_REST_MS) * 1000;
     compare->seen_count = 0;
-    compare->page.after[0] = '\0';
 }
 
 static bool turn_page(struct links *links, struct compare *compare) {
@@ -125,11 +124,7 @@ static bool turn_page(struct links *links, struct compare *compare) {
     compare->may_wait = true;
     if (!ledger_list_standings(links->ledger, page)) return links_blame_ledger(links);
     compare->seen_count += (int64_t)page->count;
-    if (page->count == STANDINGS_MAX) {
-        memcpy(page->after, page->each[STANDINGS_MAX - 1].sale, NAME_SIZE);
-    } else {
-        end_round(compare);
-    }
+    if (page->count < STANDINGS_MAX) end_round(compare);
     return true;
 }
 

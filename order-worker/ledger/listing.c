@@ -77,10 +77,12 @@ static void list_orders(struct ledger *ledger, void *arg) {
     free(salts);
 }
 
-bool ledger_list_orders(struct ledger *ledger, const struct order_filter *filter, size_t limit,
+bool ledger_list_orders(struct ledger *ledger, struct order_filter *filter, size_t limit,
                         struct order_page *page) {
-    return ledger_transact(ledger, list_orders,
-                           &(struct search){.filter = filter, .limit = limit, .page = page});
+    struct search search = {.filter = filter, .limit = limit, .page = page};
+    if (!ledger_transact(ledger, list_orders, &search)) return false;
+    if (page->has_more) order_id_format(&page->orders[page->count - 1].id, filter->after);
+    return true;
 }
 
 static void find_orders(struct ledger *ledger, void *arg) {

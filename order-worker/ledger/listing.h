@@ -21,7 +21,8 @@ struct order_page {
     bool lacks_sale; /* The filter names a sale that does not exist. */
 };
 
-bool ledger_list_orders(struct ledger *ledger, const struct order_filter *filter, size_t limit,
+/* If there is a further page, moves the filter on to it. */
+bool ledger_list_orders(struct ledger *ledger, struct order_filter *filter, size_t limit,
                         struct order_page *page);
 
 /* Those of these orders that the ledger has. */

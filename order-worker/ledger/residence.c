@@ -63,7 +63,9 @@ bool ledger_list_standings(struct ledger *ledger, struct standings *standings) {
     struct survey survey = {.after = standings->after, .each = standings->each, .limit = STANDINGS_MAX};
     bool is_read = ledger_transact(ledger, read_standings, &survey);
     standings->count = is_read ? survey.count : 0;
-    return is_read;
+    if (!is_read) return false;
+    const char *after = survey.count == STANDINGS_MAX ? standings->each[STANDINGS_MAX - 1].sale : "";
+    return slice_copy(slice_of(after), standings->after, NAME_SIZE);
 }
 
 bool ledger_find_standing(struct ledger *ledger, const char *sale_id, struct standing *standing) {

@@ -22,7 +22,7 @@ struct standing {
 #define STANDINGS_MAX 256
 
 struct standings {
-    char after[NAME_SIZE]; /* Set this. */
+    char after[NAME_SIZE]; /* Starts empty. A full page moves it on, and the last one empties it again. */
     struct standing each[STANDINGS_MAX];
     size_t count;
 };

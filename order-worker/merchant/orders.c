@@ -50,7 +50,6 @@ static bool read_page(struct task *task, struct links *links, size_t limit, stru
         task_refuse_because(task, PROBLEM_SALE_NOT_FOUND, NO_SUCH_SALE);
         return false;
     }
-    if (page->has_more) order_id_format(&page->orders[page->count - 1].id, task->filter.after);
     return true;
 }
 

@@ -1,7 +1,6 @@
 #include "order-worker/repair/drift.h"
 
 #include "common/clock.h"
-#include "stock/summary.h"
 
 enum { OUTBOX_POLL_MS = 20, OUTBOX_POLLS = 50 };
 
@@ -9,10 +8,14 @@ static bool is_unchanged(const struct standing *a, const struct standing *b) {
     return a->sale[0] != '\0' && a->version == b->version && a->versions == b->versions;
 }
 
+bool drift_is_ahead(const struct stock_summary *redis, const struct standing *ledger) {
+    return redis->version > ledger->version || redis->versions > ledger->versions;
+}
+
 /* Unless `is_all_written`, further unpaid units may be purchases that are still queued. */
 static enum drift compare(const struct stock_summary *redis, const struct standing *ledger,
                           bool is_all_written) {
-    if (redis->version > ledger->version || redis->versions > ledger->versions) return DRIFT_AHEAD;
+    if (drift_is_ahead(redis, ledger)) return DRIFT_AHEAD;
     if (redis->version < ledger->version || redis->versions < ledger->versions ||
         redis->paid != ledger->paid || redis->unpaid < ledger->held) {
         return DRIFT_DIFFERS;

@@ -5,6 +5,7 @@
 
 #include "order-worker/ledger/residence.h"
 #include "order-worker/links.h"
+#include "stock/summary.h"
 
 enum drift {
     DRIFT_NONE, /* Or it is too busy to tell. */
@@ -15,6 +16,9 @@ enum drift {
     DRIFT_DAMAGED,  /* Redis disagrees with itself. */
     DRIFT_AHEAD,    /* Redis has seen changes that the ledger has lost. */
 };
+
+/* Whether Redis has seen changes that the ledger lacks. Read Redis first. */
+bool drift_is_ahead(const struct stock_summary *redis, const struct standing *ledger);
 
 /* `standing` may be stale. `*may_wait` is cleared if the workers are found to be behind, which spares the
  * next sale the wait. */

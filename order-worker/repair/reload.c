@@ -41,7 +41,7 @@ static bool catch_up_with_sale(struct links *links, struct reload *reload) {
 }
 
 bool reload_step(struct links *links, struct reload *reload) {
-    if (reload->order_count == 0 && !catch_up_with_sale(links, reload)) return false;
+    if (reload->place.after[0] == '\0' && !catch_up_with_sale(links, reload)) return false;
 
     struct order_page page = {0};
     bool is_done =
@@ -50,11 +50,7 @@ bool reload_step(struct links *links, struct reload *reload) {
     for (size_t at = 0; is_done && at < page.count; at += STOCK_MAX_BATCH) {
         is_done = LINKS_AWAIT(links, stock_apply, page.orders + at, MIN(page.count - at, STOCK_MAX_BATCH));
     }
-    if (is_done) {
-        if (page.has_more) order_id_format(&page.orders[page.count - 1].id, reload->place.after);
-        reload->order_count += (int64_t)page.count;
-        reload->is_complete = !page.has_more;
-    }
+    reload->is_complete = is_done && !page.has_more;
     orders_free(page.orders, page.count);
     return is_done;
 }

@@ -15,7 +15,7 @@ struct reload {
     struct sale_lock lock;
     bool is_locked;
     struct order_filter place;
-    int64_t rejected, order_count;
+    int64_t rejected;
     bool is_complete; /* No step is left. */
 };
 
@@ -23,7 +23,7 @@ struct reload {
 bool reload_lock(struct links *links, struct reload *reload, const char *sale_id, int64_t patience_ms);
 
 bool reload_begin(struct links *links, struct reload *reload, const struct sale *sale, bool from_scratch);
-bool reload_step(struct links *links, struct reload *reload);
+bool reload_step(struct links *links, struct reload *reload); /* After a failure, only `end` may follow. */
 bool reload_open(struct links *links, struct reload *reload);
 
 /* The three above, from scratch, for a sale of which no purchase can be on its way to the ledger. */

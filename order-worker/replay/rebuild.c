@@ -5,11 +5,11 @@
 #include "common/log.h"
 #include "order-worker/ledger/residence.h"
 #include "order-worker/ledger/restore.h"
+#include "order-worker/repair/drift.h"
 #include "order-worker/repair/reload.h"
 #include "proto/request.h"
 #include "stock/apply.h"
 #include "stock/catalogue.h"
-#include "stock/summary.h"
 
 #include <stdlib.h>
 
@@ -22,8 +22,7 @@ static bool note_if_behind_redis(struct links *links, const char *sale_id) {
     struct standing ledger;
     if (!LINKS_AWAIT(links, stock_summarize, sale_id, &redis)) return false;
     if (!ledger_find_standing(links->ledger, sale_id, &ledger)) return links_blame_ledger(links);
-    bool is_behind =
-        ledger.sale[0] != '\0' && (redis.version > ledger.version || redis.versions > ledger.versions);
+    bool is_behind = ledger.sale[0] != '\0' && drift_is_ahead(&redis, &ledger);
     return !is_behind || ledger_note_unfinished(links->ledger, sale_id) || links_blame_ledger(links);
 }
 
@@ -34,7 +33,6 @@ static bool note_all_behind_redis(struct links *links) {
         is_done = ledger_list_standings(links->ledger, page) || links_blame_ledger(links);
         for (size_t i = 0; is_done && i < page->count; i++)
             is_done = note_if_behind_redis(links, page->each[i].sale);
-        memcpy(page->after, page->each[STANDINGS_MAX - 1].sale, NAME_SIZE);
     } while (is_done && page->count == STANDINGS_MAX);
     free(page);
     return is_done;

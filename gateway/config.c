@@ -20,11 +20,3 @@ const struct setting gateway_settings[] = {
      .help = "Long polls that a thread may hold."},
     {0},
 };
-
-const struct setting token_settings[] = {
-    {"JWT_SECRET", SETTING_TEXT, AT(jwt_secret), .min = 32, .secret = true,
-     .help = "Key that verifies buyers' HS256 tokens: its bytes as typed."},
-    {"JWT_SECRET_PREVIOUS", SETTING_TEXT, AT(jwt_secret_previous), .min = 32, .secret = true,
-     .optional = true, .help = "A second key that is accepted, while the first is rotated."},
-    {0},
-};

@@ -6,8 +6,7 @@
 struct gateway_config {
     const char *listen, *ops_listen;
     int64_t threads, max_in_flight, max_waiters;
-    const char *jwt_secret, *jwt_secret_previous;
 };
 
 extern struct gateway_config gateway_config;
-extern const struct setting gateway_settings[], token_settings[];
+extern const struct setting gateway_settings[];

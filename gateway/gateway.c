@@ -2,8 +2,8 @@
 
 #include "common/alloc.h"
 #include "common/clock.h"
-#include "gateway/auth.h"
 #include "gateway/config.h"
+#include "gateway/login.h"
 #include "gateway/receipts.h"
 #include "gateway/routes.h"
 #include "gateway/sale_cache.h"
@@ -33,7 +33,7 @@ static void open_parts(struct gateway *gateway) {
     gateway->requests =
         kafka_producer_new(gateway->loop, kafka_configured_brokers, REQUESTS_TOPIC, SPREAD_BY_TIME);
     gateway->receipts = receipts_new(gateway->loop, gateway->redis);
-    gateway->auth = auth_new(gateway_config.jwt_secret, gateway_config.jwt_secret_previous);
+    gateway->login = login_new();
     gateway->sales = sale_cache_new(gateway);
     gateway->verdicts = verdicts_new();
     gateway->waiters = waiters_new(gateway);
@@ -52,7 +52,7 @@ static void close_parts(struct gateway *gateway) {
     waiters_free(gateway->waiters);
     verdicts_free(gateway->verdicts);
     sale_cache_free(gateway->sales);
-    auth_free(gateway->auth);
+    login_free(gateway->login);
     buffer_free(&gateway->body);
     buffer_free(&gateway->headers);
     buffer_free(&gateway->last_wish.body);

@@ -21,7 +21,7 @@ struct gateway {
     struct redis *redis;
     struct kafka_producer *requests;
     struct receipts *receipts;
-    struct auth *auth;
+    struct login *login;
     struct sale_cache *sales;
     struct verdicts *verdicts;
     struct waiters *waiters;

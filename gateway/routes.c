@@ -1,10 +1,9 @@
 #include "gateway/routes.h"
 
 #include "common/alloc.h"
-#include "common/clock.h"
 #include "common/http/router.h"
-#include "gateway/auth.h"
 #include "gateway/config.h"
+#include "gateway/login.h"
 #include "gateway/orders.h"
 #include "gateway/purchase.h"
 #include "gateway/sales.h"
@@ -25,17 +24,6 @@ static const struct route {
     {{VERB_POST, "/v1/sales/{sale}/orders/{order}/cancel"}, ACCESS_BUYER,  orders_cancel,   sizeof(struct inquiry)},
 };
 // clang-format on
-
-static bool identify_buyer(struct visit *visit, const struct http_request *request, struct problem *problem) {
-    struct slice token;
-    struct error why;
-    if (!http_find_bearer(request, &token)) {
-        return problem_set(problem, PROBLEM_UNAUTHORIZED,
-                           "send one `Authorization: Bearer` header with a token");
-    }
-    return auth_verify(visit->gateway->auth, token, clock_now_ms(), visit->order.buyer, &why) ||
-           problem_set(problem, PROBLEM_UNAUTHORIZED, "the token is refused: %s", why.text);
-}
 
 static bool read_path(const struct slice params[HTTP_MAX_PARAMS], struct order *order,
                       struct problem *problem) {
@@ -63,7 +51,7 @@ void routes_dispatch(struct http_exchange *exchange, const struct http_request *
     visit->is_purchase = route->handle == purchase_handle;
     struct problem problem;
     if (check_room(gateway, &problem) &&
-        (route->access == ACCESS_PUBLIC || identify_buyer(visit, request, &problem)) &&
+        (route->access == ACCESS_PUBLIC || login_identify(visit, request, &problem)) &&
         read_path(params, &visit->order, &problem)) {
         route->handle(visit, request);
     } else {

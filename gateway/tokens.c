@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "gateway/auth.h"
-#include "gateway/config.h"
+#include "gateway/login.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +27,7 @@ static int finish(struct auth *auth, bool valid) {
 }
 
 int tokens_print_one(const char *buyer) {
-    struct auth *auth = auth_new(gateway_config.jwt_secret, NULL);
+    struct auth *auth = auth_new(login_config.jwt_secret, NULL);
     bool valid = print_token(auth, slice_of(buyer));
     if (!valid) fputs("seckill-gateway: a buyer must be " BUYER_RULE "\n", stderr);
     return finish(auth, valid);
@@ -42,7 +42,7 @@ static struct slice buyer_on(struct slice line) {
 
 int tokens_print_many(const char *operand) {
     (void)operand;
-    struct auth *auth = auth_new(gateway_config.jwt_secret, NULL);
+    struct auth *auth = auth_new(login_config.jwt_secret, NULL);
     char *line = NULL;
     size_t size = 0, number = 0;
     bool valid = true;

@@ -23,7 +23,7 @@ struct visit *visit_new(struct gateway *gateway, struct http_exchange *exchange,
     visit->gateway = gateway;
     visit->exchange = exchange;
     visit->arrived_us = visit->queued_us = arrived_us;
-    visit->is_purchase = false;
+    visit->is_vip = visit->is_purchase = false;
     visit->counted_in = &gateway->in_flight;
     visit->sale = NULL;
     order_set_queued(&visit->order, 0);

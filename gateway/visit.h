@@ -16,6 +16,7 @@ struct visit {
     struct gateway *gateway;
     struct http_exchange *exchange;
     int64_t arrived_us;
+    bool is_vip;         /* The buyer's token says so. */
     bool is_purchase;    /* Its outcome is counted. */
     int64_t *counted_in; /* The gateway's count of requests in flight, or of long polls. */
 

@@ -4,6 +4,7 @@
 #include "common/metrics.h"
 
 #include "common/alloc.h"
+#include "common/levels.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -65,9 +66,8 @@ static size_t series_start(const struct metric *metric, size_t value) {
 
 void metrics_register(struct metric *metric) {
     assert(ended_totals == NULL);
-    metric->series_count = 1;
-    if (metric->label != NULL)
-        while (metric->values[metric->series_count] != NULL) metric->series_count++;
+    metric->series_count = metric->label == NULL;
+    while (metric->values != NULL && metric->values[metric->series_count] != NULL) metric->series_count++;
     metric->first_cell = cell_count;
     cell_count += metric->series_count * series_width(metric);
     metrics = alloc_resize(metrics, metric_count + 1, sizeof *metrics);
@@ -184,6 +184,7 @@ static void write_histogram(struct buffer *out, const struct metric *metric, siz
 static void write_metric(struct buffer *out, const struct metric *metric, const int64_t *totals) {
     buffer_printf(out, "# HELP %s %s\n", metric->name, metric->help);
     buffer_printf(out, "# TYPE %s %s\n", metric->name, kinds[metric->type].name);
+    if (metric->series_count == 0) levels_write(metric, out);
     for (size_t value = 0; value < metric->series_count; value++) {
         const int64_t *cells = &totals[series_start(metric, value)];
         if (is_histogram(metric)) {

@@ -16,7 +16,7 @@ struct metric {
     const char *help;
     enum metric_type type;
     const char *label;         /* The name of its one label, or NULL. */
-    const char *const *values; /* That label's values, NULL-terminated. */
+    const char *const *values; /* That label's values, NULL-terminated. Or see levels.h. */
     size_t first_cell;         /* Set on registration, as is the next. */
     size_t series_count;
 };

@@ -71,6 +71,12 @@ void redis_call_add_integer(struct redis_call *call, int64_t argument) {
     call->argument_count++;
 }
 
+void redis_call_add_number(struct redis_call *call, double argument) {
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.17g", argument);
+    redis_call_add(call, slice_of(digits));
+}
+
 void redis_call_add_key(struct redis_call *call, const char *tag, const char *name) {
     const struct slice parts[] = {SLICE("seckill:v1:{"), slice_of(tag), SLICE("}:"), slice_of(name)};
     size_t len = 0;

@@ -54,6 +54,7 @@ struct redis_call *redis_call_join(const struct redis_script *script, struct red
 
 void redis_call_add(struct redis_call *call, struct slice argument);
 void redis_call_add_integer(struct redis_call *call, int64_t argument);
+void redis_call_add_number(struct redis_call *call, double argument); /* Lua reads back the same. */
 
 /* Adds the key seckill:v1:{tag}:name. Keys with one tag stay together on a cluster; v1 is the format of
  * everything stored under them. */

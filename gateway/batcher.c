@@ -13,17 +13,19 @@ static void on_flush(void *arg) {
             visit_refuse(visit, PROBLEM_UNAVAILABLE, "Redis is too slow; try again");
             continue;
         }
+        if (batcher->screen != NULL && batcher->screen(visit, batcher->sent_us)) continue;
         STAILQ_INSERT_TAIL(&batcher->flying, visit, link);
         batcher->flying_count++;
     }
     if (batcher->flying_count > 0) batcher->send(batcher);
 }
 
-void batcher_add(struct batcher *batcher, batcher_send *send, struct visit *visit) {
+void batcher_add(struct batcher *batcher, batcher_send *send, batcher_screen *screen, struct visit *visit) {
     if (batcher->flush == NULL) {
         STAILQ_INIT(&batcher->waiting);
         STAILQ_INIT(&batcher->flying);
         batcher->send = send;
+        batcher->screen = screen;
         batcher->flush = timer_new(visit->gateway->loop, on_flush, batcher);
     }
     if (batcher->flying_count == 0 && STAILQ_EMPTY(&batcher->waiting)) timer_set_end_of_turn(batcher->flush);

@@ -10,17 +10,22 @@ struct batcher;
 /* Starts a call for the visits in `batcher->flying`. Its callback must call batcher_land. */
 typedef void batcher_send(struct batcher *batcher);
 
+/* A last look at a visit that is about to go out. True if it has been answered instead. */
+typedef bool batcher_screen(struct visit *visit, int64_t now_us);
+
 /* Starts zeroed. */
 struct batcher {
     struct visit_list waiting, flying;
     size_t flying_count; /* At most STOCK_MAX_BATCH. */
     int64_t sent_us;
     batcher_send *send;
+    batcher_screen *screen;
     struct timer *flush;
 };
 
-/* `send` is the same on every call. A visit that has not gone out within a purchase deadline gets 503. */
-void batcher_add(struct batcher *batcher, batcher_send *send, struct visit *visit);
+/* `send` and `screen`, which may be NULL, are the same on every call. A visit that has not gone out within a
+ * purchase deadline gets 503. */
+void batcher_add(struct batcher *batcher, batcher_send *send, batcher_screen *screen, struct visit *visit);
 
 /* Moves the visits of the call that has returned to `landed`, which need not be initialised. */
 void batcher_land(struct batcher *batcher, struct visit_list *landed);

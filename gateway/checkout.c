@@ -1,7 +1,8 @@
 /* Purchases move through two round trips, a batch at a time:
  *
  *     admit and reserve ─────────► publish ──────────► 202, or 200 for a repeat
- *       ├► 429, 409, 422             └► 503 outcome_unknown
+ *       ├► 429, 409, 422, 403        └► 503 outcome_unknown
+ *       ├► a turn in a leaky bucket, and then reserve alone
  *       └► 200 for a repeat that the ledger has
  *
  * Nothing here gives stock back. A call or a message that timed out may still take effect, so the buyer is
@@ -13,7 +14,7 @@
 #include "common/metrics.h"
 #include "gateway/receipts.h"
 #include "gateway/sale_cache.h"
-#include "gateway/verdicts.h"
+#include "gateway/turns.h"
 #include "gateway_lua.h"
 #include "proto/request.h"
 
@@ -45,60 +46,81 @@ struct batch {
     size_t count;
 };
 
-static batcher_send reserve;
-static redis_reply_cb on_reserved;
+static batcher_send admit_and_reserve, reserve;
+static redis_reply_cb on_admitted, on_reserved;
 static kafka_batch_cb on_published;
+
+/* The call that was in flight while it waited may have met a refusal. */
+static bool limit_from_memory(struct visit *visit, int64_t now_us) {
+    return purchase_limit_from_memory(purchase_of(visit), now_us);
+}
 
 void checkout_begin(struct purchase *purchase) {
     struct visit *visit = &purchase->visit;
-    purchase->admission = (struct admission){.buyer = &visit->order.id};
-    purchase->reservation.order = &visit->order;
-    batcher_add(&visit->sale->purchases, reserve, visit);
+    enum lane lane = purchase->admission.lane;
+    purchase->reservation = (struct reservation){&visit->order, .must_repeat = purchase->flaw != FLAW_NONE};
+    if (purchase->admission.verdict == ADMISSION_DELAYED) {
+        purchase->admission.verdict = ADMISSION_GRANTED;
+        batcher_add(&visit->sale->admitted[lane], reserve, NULL, visit);
+    } else {
+        batcher_add(&visit->sale->arrivals[lane], admit_and_reserve, limit_from_memory, visit);
+    }
 }
 
-/* Leaves out those that the limiter has refused. */
+/* Leaves out those that the limiter has held back. */
 static void gather(const struct visit_list *visits, struct batch *batch) {
     batch->count = 0;
     struct visit *visit;
     STAILQ_FOREACH (visit, visits, link) {
-        if (purchase_of(visit)->admission.wait_ms > 0) continue;
+        if (purchase_of(visit)->admission.verdict != ADMISSION_GRANTED) continue;
         batch->admissions[batch->count] = &purchase_of(visit)->admission;
         batch->reservations[batch->count++] = &purchase_of(visit)->reservation;
     }
 }
 
-static void refuse_without_kafka(struct batcher *batcher) {
+static struct kafka_producer *producer_for(const struct visit_list *visits) {
+    struct visit *first = STAILQ_FIRST(visits);
+    return first->gateway->requests[purchase_of(first)->admission.lane];
+}
+
+/* The call that reserves the batch. NULL, with all of it answered, if Kafka could not take the orders. */
+static struct redis_call *begin_call(struct batcher *batcher, struct batch *batch) {
+    if (kafka_producer_is_ready(producer_for(&batcher->flying))) {
+        gather(&batcher->flying, batch);
+        metric_observe(&batch_sizes, 0, (int64_t)batch->count);
+        return reserve_call(batch->reservations, batch->count,
+                            purchase_of(STAILQ_FIRST(&batcher->flying))->admission.lane);
+    }
     struct visit_list visits;
     batcher_land(batcher, &visits);
-    for (struct visit *visit; (visit = visit_list_pop(&visits)) != NULL;) {
-        visit_refuse_without_kafka(visit);
-    }
+    for (struct visit *visit; (visit = visit_list_pop(&visits)) != NULL;) visit_refuse_without_kafka(visit);
+    return NULL;
+}
+
+static void admit_and_reserve(struct batcher *batcher) {
+    struct batch batch;
+    struct redis_call *call = begin_call(batcher, &batch);
+    if (call == NULL) return;
+    const struct visit *first = STAILQ_FIRST(&batcher->flying);
+    struct redis_call *admit =
+        limiter_call(first->sale->lease.sale, first->sale->pace.cut, batch.admissions, batch.count);
+    redis_send(first->gateway->redis, redis_call_join(&script, admit, call), on_admitted, batcher);
 }
 
 static void reserve(struct batcher *batcher) {
-    const struct visit *first = STAILQ_FIRST(&batcher->flying);
-    if (!kafka_producer_is_ready(first->gateway->requests)) {
-        refuse_without_kafka(batcher);
-        return;
-    }
     struct batch batch;
-    gather(&batcher->flying, &batch);
-    metric_observe(&batch_sizes, 0, (int64_t)batch.count);
-    struct redis_call *admit = limiter_call(first->sale->lease.sale, batch.admissions, batch.count);
-    struct redis_call *both = redis_call_join(&script, admit, reserve_call(batch.reservations, batch.count));
-    redis_send(first->gateway->redis, both, on_reserved, batcher);
+    struct redis_call *call = begin_call(batcher, &batch);
+    if (call != NULL) redis_send(STAILQ_FIRST(&batcher->flying)->gateway->redis, call, on_reserved, batcher);
 }
 
-static bool read_verdicts(enum call_status status, const redisReply *reply, const struct visit_list *visits,
-                          struct unsent_entry *entry) {
-    struct batch batch;
-    gather(visits, &batch);
+static void on_admitted(enum call_status status, const redisReply *reply, void *arg) {
     if (status == CALL_ANSWERED) {
+        struct batch batch;
+        gather(&((struct batcher *)arg)->flying, &batch);
         limiter_read(redis_reply_array(reply, REPLY_OF_LIMITER), batch.admissions, batch.count);
-        gather(visits, &batch);
         reply = redis_reply_array(reply, REPLY_OF_STOCK);
     }
-    return reserve_read(status, reply, batch.reservations, batch.count, entry);
+    on_reserved(status, reply, arg);
 }
 
 /* Takes the visits. */
@@ -112,7 +134,7 @@ static void publish(struct visit_list *visits, const struct unsent_entry *entry,
     STAILQ_INIT(&publication->visits);
     STAILQ_CONCAT(&publication->visits, visits);
 
-    struct kafka_batch *batch = kafka_batch_begin(gateway->requests);
+    struct kafka_batch *batch = kafka_batch_begin(producer_for(&publication->visits));
     struct visit *visit;
     STAILQ_FOREACH (visit, &publication->visits, link) {
         struct request_message message = request_write(REQUEST_PURCHASE, &visit->order, &gateway->body);
@@ -122,23 +144,41 @@ static void publish(struct visit_list *visits, const struct unsent_entry *entry,
                     publication);
 }
 
+static void refuse_by_rule(struct purchase *purchase, int64_t sent_us) {
+    struct cached_sale *sale = purchase->visit.sale;
+    refusals_note(&sale->refusals, sale->lease.sale, &purchase->admission, sent_us, clock_monotonic_us());
+    verdict_rate_limited(&purchase->visit, &purchase->admission);
+}
+
+/* Answers the purchase, or adds it to `queued`. */
+static void follow_outcome(struct purchase *purchase, struct visit_list *queued) {
+    struct visit *visit = &purchase->visit;
+    enum reserve_outcome outcome = purchase->reservation.outcome;
+    if (outcome == RESERVE_NO_REPEAT) {
+        verdict_flawed(visit, purchase->flaw);
+    } else if (outcome != RESERVE_ACCEPTED && outcome != RESERVE_REPEATED) {
+        verdict_refuse(visit, outcome);
+    } else if (visit->order.status == ORDER_QUEUED) {
+        STAILQ_INSERT_TAIL(queued, visit, link); /* A repeat too: its first message may be lost. */
+    } else {
+        visit_answer_order(visit, 200);
+    }
+}
+
 static void on_reserved(enum call_status status, const redisReply *reply, void *arg) {
     struct batcher *batcher = arg;
     struct visit_list visits, queued = STAILQ_HEAD_INITIALIZER(queued);
+    struct batch batch;
     struct unsent_entry entry;
     batcher_land(batcher, &visits);
-    bool has_entry = read_verdicts(status, reply, &visits, &entry);
+    gather(&visits, &batch);
+    bool has_entry = reserve_read(status, reply, batch.reservations, batch.count, &entry);
     for (struct visit *visit; (visit = visit_list_pop(&visits)) != NULL;) {
-        const struct purchase *purchase = purchase_of(visit);
-        if (purchase->admission.wait_ms > 0) {
-            verdict_rate_limited(visit, &purchase->admission);
-        } else if (purchase->reservation.outcome != RESERVE_ACCEPTED &&
-                   purchase->reservation.outcome != RESERVE_REPEATED) {
-            verdict_refuse(visit, purchase->reservation.outcome);
-        } else if (visit->order.status == ORDER_QUEUED) {
-            STAILQ_INSERT_TAIL(&queued, visit, link); /* A repeat too: its first message may be lost. */
-        } else {
-            visit_answer_order(visit, 200);
+        struct purchase *purchase = purchase_of(visit);
+        switch (purchase->admission.verdict) {
+        case ADMISSION_GRANTED: follow_outcome(purchase, &queued); break;
+        case ADMISSION_DELAYED: turns_await(purchase); break;
+        case ADMISSION_REFUSED: refuse_by_rule(purchase, batcher->sent_us); break;
         }
     }
     if (!STAILQ_EMPTY(&queued)) publish(&queued, has_entry ? &entry : NULL, batcher->sent_us);

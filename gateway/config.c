@@ -17,6 +17,6 @@ const struct setting gateway_settings[] = {
     {"MAX_IN_FLIGHT", SETTING_INTEGER, AT(max_in_flight), .fallback = "8192", .min = 1,
      .max = KAFKA_ROOM_MESSAGES, .help = "Requests that a thread may have waiting for Redis or Kafka."},
     {"MAX_WAITERS", SETTING_INTEGER, AT(max_waiters), .fallback = "10000", .min = 1, .max = 100000,
-     .help = "Long polls that a thread may hold."},
+     .help = "Long polls that a thread may hold, and as many purchases that wait for their turn."},
     {0},
 };

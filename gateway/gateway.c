@@ -19,7 +19,9 @@ enum { MAX_BODY_BYTES = 4096, WARM_UP_MS = 3000, WARM_UP_STEP_MS = 5 };
  * for long: during an outage, a gateway that refuses is better than none. */
 static void on_warm_up(void *arg) {
     struct gateway *gateway = arg;
-    bool is_warm = redis_is_up(gateway->redis) && kafka_producer_is_ready(gateway->requests);
+    bool is_warm = redis_is_up(gateway->redis);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        is_warm &= kafka_producer_is_ready(gateway->requests[lane]);
     if (!is_warm && clock_monotonic_us() < gateway->warm_up_ends_us) {
         timer_set(gateway->warm_up, WARM_UP_STEP_MS);
         return;
@@ -30,8 +32,9 @@ static void on_warm_up(void *arg) {
 
 static void open_parts(struct gateway *gateway) {
     gateway->redis = redis_new(gateway->loop, &redis_configured);
-    gateway->requests =
-        kafka_producer_new(gateway->loop, kafka_configured_brokers, REQUESTS_TOPIC, SPREAD_BY_TIME);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        gateway->requests[lane] =
+            kafka_producer_new(gateway->loop, kafka_configured_brokers, request_topics[lane], SPREAD_BY_TIME);
     gateway->receipts = receipts_new(gateway->loop, gateway->redis);
     gateway->login = login_new();
     gateway->sales = sale_cache_new(gateway);
@@ -45,7 +48,7 @@ static void open_parts(struct gateway *gateway) {
 static void close_parts(struct gateway *gateway) {
     receipts_flush(gateway->receipts);
     loop_poll(gateway->loop);
-    kafka_producer_free(gateway->requests);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) kafka_producer_free(gateway->requests[lane]);
     receipts_free(gateway->receipts);
     redis_free(gateway->redis); /* Before the cache, whose renewals it ends. */
     timer_free(gateway->warm_up);

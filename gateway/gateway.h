@@ -1,9 +1,11 @@
 /* One thread of the gateway: a loop, and everything on it. Threads share nothing but the port. */
 #pragma once
 
+#include "common/cpu.h"
 #include "common/http/server.h"
 #include "common/kafka/producer.h"
 #include "common/redis/client.h"
+#include "proto/lane.h"
 #include "proto/names.h"
 
 #include <pthread.h>
@@ -19,14 +21,16 @@ struct gateway {
     struct loop *loop;
     struct http_server *server;
     struct redis *redis;
-    struct kafka_producer *requests;
+    struct kafka_producer *requests[LANE_COUNT];
     struct receipts *receipts;
     struct login *login;
     struct sale_cache *sales;
     struct verdicts *verdicts;
     struct waiters *waiters;
+    struct cpu_meter cpu;
 
-    int64_t in_flight;           /* Visits, other than long polls. */
+    int64_t in_flight; /* Visits, other than long polls and the next. */
+    int64_t awaiting_turns;
     struct buffer body, headers; /* Scratch, for the answer or message being written. */
     bool is_draining;
 

@@ -49,5 +49,5 @@ void inquiry_look_up(struct visit *visit) {
     }
     order_clear(order);
     inquiry_of(visit)->lookup.order = order;
-    batcher_add(&visit->sale->lookups, find, visit);
+    batcher_add(&visit->sale->lookups, find, NULL, visit);
 }

@@ -7,9 +7,11 @@
 #include "gateway/login.h"
 #include "gateway/serve.h"
 #include "gateway/tokens.h"
+#include "limiter/adaptive.h"
 
 static const struct setting *const for_serving[] = {
-    gateway_settings, login_settings, redis_settings, kafka_settings, http_settings, service_settings, NULL,
+    gateway_settings, login_settings, adaptive_settings, redis_settings,
+    kafka_settings,   http_settings,  service_settings,  NULL,
 };
 static const struct setting *const for_tokens[] = {login_settings, NULL};
 

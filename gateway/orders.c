@@ -79,13 +79,14 @@ static void on_cancel_published(bool acknowledged, void *visit) {
 
 static void publish_cancel(struct visit *visit) {
     struct gateway *gateway = visit->gateway;
+    struct kafka_producer *requests = gateway->requests[visit_lane(visit)];
     if (order_holding(&visit->order) != HOLDING_UNPAID) {
         visit_answer_order(visit, 202); /* It never will be unpaid again, so the ledger would do nothing. */
-    } else if (!kafka_producer_is_ready(gateway->requests)) {
+    } else if (!kafka_producer_is_ready(requests)) {
         visit_refuse_without_kafka(visit);
     } else {
         struct request_message message = request_write(REQUEST_CANCEL, &visit->order, &gateway->body);
-        struct kafka_batch *batch = kafka_batch_begin(gateway->requests);
+        struct kafka_batch *batch = kafka_batch_begin(requests);
         kafka_batch_add(batch, message.key, message.value, NULL);
         kafka_batch_end(batch, PURCHASE_DEADLINE_MS, on_cancel_published, visit);
     }

@@ -2,11 +2,12 @@
 
 #include "common/metrics.h"
 #include "gateway/checkout.h"
+#include "gateway/entry.h"
 #include "gateway/sale_cache.h"
-#include "gateway/verdicts.h"
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 METRIC(from_memory, "seckill_refused_from_memory_total", "Purchases refused with no call to Redis.",
        METRIC_COUNTER, .label = NULL)
@@ -67,6 +68,18 @@ static bool read_key(const struct http_request *request, struct purchase *purcha
            error_set(error, "`Idempotency-Key` must have 1 to %d characters", KEY_MAX_BYTES);
 }
 
+/* One that is too long is cut, and then refused like any other that is false. */
+static bool read_token(const struct http_request *request, struct purchase *purchase, struct error *error) {
+    struct slice text;
+    size_t count = http_find_header(request, SLICE("Purchase-Token"), &text);
+    purchase->key_is_token = count > 0 && text.len > 0;
+    if (purchase->key_is_token) {
+        purchase->key_len = MIN(text.len, KEY_MAX_BYTES);
+        memcpy(purchase->key, text.data, purchase->key_len);
+    }
+    return count <= 1 || error_set(error, "`Purchase-Token` is given more than once");
+}
+
 static const struct item *choose_item(const struct sale *sale, const char *sku, struct error *error) {
     const struct item *item = sku[0] == '\0' ? sale->items : sale_find_item(sale, sku);
     if (item == NULL) error_set(error, "`sku` %s is not in this sale", sku);
@@ -79,56 +92,72 @@ static bool set_amount(struct order *order, const struct item *item, struct erro
            error_set(error, "`quantity` times the price must not pass %" PRId64, JSON_MAX_INTEGER);
 }
 
+bool purchase_limit_from_memory(struct purchase *purchase, int64_t now_us) {
+    const struct cached_sale *sale = purchase->visit.sale;
+    if (purchase->admission.verdict == ADMISSION_DELAYED ||
+        !refusals_recall(&sale->refusals, sale->lease.sale, &purchase->admission, now_us)) {
+        return false;
+    }
+    metric_add(&from_memory, 0, 1);
+    verdict_rate_limited(&purchase->visit, &purchase->admission);
+    return true;
+}
+
 static void check_out(struct purchase *purchase, const struct sale *sale) {
     struct order *order = &purchase->visit.order;
-    order_id_finish(&order->id, &sale->salt, order->buyer, slice_bytes(purchase->key, purchase->key_len));
-    memcpy(order->currency, sale->currency, sizeof order->currency);
-    checkout_begin(purchase);
-}
-
-/* With a key, it may repeat a purchase from when the sale had only one item. */
-static void decide_without_item(struct purchase *purchase, const struct sale *sale) {
-    if (purchase->key_len == 0) {
-        verdict_refuse(&purchase->visit, RESERVE_NEEDS_SKU);
-        return;
+    if (purchase->flaw != FLAW_NONE && (purchase->key_len == 0 || purchase->flaw == FLAW_FALSE_TOKEN)) {
+        verdict_flawed(&purchase->visit, purchase->flaw); /* No order can have its key. */
+    } else if (!purchase_limit_from_memory(purchase, purchase->visit.arrived_us)) {
+        order_id_finish(&order->id, &sale->salt, order->buyer, slice_bytes(purchase->key, purchase->key_len));
+        memcpy(order->currency, sale->currency, sizeof order->currency);
+        checkout_begin(purchase);
     }
-    purchase->visit.order.amount = 0;
-    check_out(purchase, sale);
 }
 
+static void decide_with_item(struct purchase *purchase, const struct lease *lease) {
+    struct visit *visit = &purchase->visit;
+    struct order *order = &visit->order;
+    struct error error;
+    const struct item *item = choose_item(lease->sale, order->sku, &error);
+    enum reserve_outcome outcome;
+    if (item == NULL || !set_amount(order, item, &error)) {
+        visit_refuse(visit, PROBLEM_INVALID_REQUEST, error.text);
+    } else if (!lease_refuses(lease, item, &order->id, purchase->admission.lane, &outcome)) {
+        memcpy(order->sku, item->sku, sizeof order->sku);
+        check_out(purchase, lease->sale);
+    } else if (purchase->flaw != FLAW_NONE) {
+        verdict_flawed(visit, purchase->flaw);
+    } else {
+        metric_add(&from_memory, 0, 1);
+        verdict_refuse(visit, outcome);
+    }
+}
+
+/* Runs a second time for a purchase that has waited its turn, whose token need only have been good at first.
+ */
 static void decide(struct visit *visit) {
     struct purchase *purchase = purchase_of(visit);
     const struct lease *lease = &visit->sale->lease;
-    const struct sale *sale = lease->sale;
     struct order *order = &visit->order;
-    order_id_begin(&order->id, &sale->salt, order->buyer);
-    if (order->sku[0] == '\0' && sale->item_count > 1) {
-        decide_without_item(purchase, sale);
+    order_id_begin(&order->id, &lease->sale->salt, order->buyer);
+    purchase->admission.lane = visit_lane(visit);
+    if (purchase->admission.verdict != ADMISSION_DELAYED) purchase->flaw = entry_check(purchase);
+    if (order->sku[0] != '\0' || lease->sale->item_count == 1) {
+        decide_with_item(purchase, lease);
         return;
     }
-
-    struct error error;
-    const struct item *item = choose_item(sale, order->sku, &error);
-    if (item == NULL || !set_amount(order, item, &error)) {
-        visit_refuse(visit, PROBLEM_INVALID_REQUEST, error.text);
-        return;
-    }
-
-    enum reserve_outcome outcome;
-    if (lease_refuses(lease, item, &order->id, &outcome)) {
-        metric_add(&from_memory, 0, 1);
-        verdict_refuse(visit, outcome);
-        return;
-    }
-
-    memcpy(order->sku, item->sku, sizeof order->sku);
-    check_out(purchase, sale);
+    /* It may repeat a purchase from when the sale had only one item. */
+    if (purchase->flaw == FLAW_NONE) purchase->flaw = FLAW_NO_SKU;
+    order->amount = 0;
+    check_out(purchase, lease->sale);
 }
 
 void purchase_handle(struct visit *visit, const struct http_request *request) {
+    struct purchase *purchase = purchase_of(visit);
+    purchase->admission = (struct admission){.buyer = &visit->order.id};
     struct error error;
     if (recall_body(&visit->gateway->last_wish, request->body, &visit->order, &error) &&
-        read_key(request, purchase_of(visit), &error)) {
+        read_key(request, purchase, &error) && read_token(request, purchase, &error)) {
         sale_cache_enter(visit, decide);
     } else {
         visit_refuse(visit, PROBLEM_INVALID_REQUEST, error.text);

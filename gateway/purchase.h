@@ -1,9 +1,7 @@
 /* POST /v1/sales/{sale}/orders, as far as memory can take it: read, validate, and refuse what is certain. */
 #pragma once
 
-#include "gateway/visit.h"
-#include "limiter/limiter.h"
-#include "stock/reserve.h"
+#include "gateway/verdicts.h"
 
 #define KEY_MAX_BYTES 255
 
@@ -11,6 +9,13 @@ struct purchase {
     struct visit visit;
     struct admission admission;
     struct reservation reservation;
+    enum flaw flaw;
+
+    /* While it waits for its turn. */
+    struct timer *turn;
+    int64_t turn_us;
+
+    bool key_is_token;
     size_t key_len; /* 0 without a key. */
     char key[KEY_MAX_BYTES];
 };
@@ -20,3 +25,6 @@ static inline struct purchase *purchase_of(struct visit *visit) {
 }
 
 void purchase_handle(struct visit *visit, const struct http_request *request);
+
+/* Answers with 429, and is true, if the sale's rules are known to refuse the purchase at that time. */
+bool purchase_limit_from_memory(struct purchase *purchase, int64_t now_us);

@@ -3,6 +3,7 @@
 #include "common/alloc.h"
 #include "common/http/router.h"
 #include "gateway/config.h"
+#include "gateway/entry.h"
 #include "gateway/login.h"
 #include "gateway/orders.h"
 #include "gateway/purchase.h"
@@ -17,11 +18,12 @@ static const struct route {
     void (*handle)(struct visit *visit, const struct http_request *request);
     size_t visit_size;
 } routes[] = {
-    {{VERB_POST, "/v1/sales/{sale}/orders"},                ACCESS_BUYER,  purchase_handle, sizeof(struct purchase)},
-    {{VERB_GET,  "/v1/sales/{sale}"},                       ACCESS_PUBLIC, sales_get,       sizeof(struct visit)},
-    {{VERB_GET,  "/v1/sales/{sale}/orders/{order}"},        ACCESS_BUYER,  orders_get,      sizeof(struct inquiry)},
-    {{VERB_GET,  "/v1/sales/{sale}/orders"},                ACCESS_BUYER,  orders_list,     sizeof(struct listing)},
-    {{VERB_POST, "/v1/sales/{sale}/orders/{order}/cancel"}, ACCESS_BUYER,  orders_cancel,   sizeof(struct inquiry)},
+    {{VERB_POST, "/v1/sales/{sale}/orders"},                ACCESS_BUYER,  purchase_handle,   sizeof(struct purchase)},
+    {{VERB_GET,  "/v1/sales/{sale}"},                       ACCESS_PUBLIC, sales_get,         sizeof(struct visit)},
+    {{VERB_GET,  "/v1/sales/{sale}/orders/{order}"},        ACCESS_BUYER,  orders_get,        sizeof(struct inquiry)},
+    {{VERB_GET,  "/v1/sales/{sale}/orders"},                ACCESS_BUYER,  orders_list,       sizeof(struct listing)},
+    {{VERB_POST, "/v1/sales/{sale}/orders/{order}/cancel"}, ACCESS_BUYER,  orders_cancel,     sizeof(struct inquiry)},
+    {{VERB_POST, "/v1/sales/{sale}/tokens"},                ACCESS_BUYER,  entry_issue_token, sizeof(struct visit)},
 };
 // clang-format on
 

@@ -1,4 +1,4 @@
-/*     renew the lease ─► ready or archived: serve
+/*     renew the lease ─► ready or archived: serve, after a word on the pace if the sale adapts to load
  *           ▲    └► ask the catalogue ─► 404, or 503
  *           └───────────┘ for a moment, while a worker loads a sale that had left Redis
  *
@@ -17,11 +17,13 @@ enum {
     IDLE_MS = 60000,
     LOAD_PATIENCE_US = 1000000,
     LOAD_POLL_MS = 25,
+    PACE_POLL_MS = 200,
 };
 
 struct sale_cache {
     struct gateway *gateway;
     struct timer *sweep;
+    struct memo *refused;
     uint64_t seed; /* Strangers choose the ids. */
     LIST_HEAD(bucket, cached_sale) buckets[BUCKETS];
 };
@@ -40,6 +42,7 @@ static struct cached_sale *find_or_add(struct sale_cache *cache, const char *id)
     }
     sale = alloc_zeroed(1, sizeof *sale);
     sale->cache = cache;
+    sale->refusals.subjects = cache->refused;
     slice_copy(slice_of(id), sale->lease.sale_id, sizeof sale->lease.sale_id);
     STAILQ_INIT(&sale->waiting);
     LIST_INSERT_HEAD(bucket, sale, link);
@@ -49,8 +52,13 @@ static struct cached_sale *find_or_add(struct sale_cache *cache, const char *id)
 static void evict_if_unused(struct cached_sale *sale) {
     if (sale->visits > 0 || sale->is_renewing) return;
     LIST_REMOVE(sale, link);
-    batcher_clear(&sale->purchases);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        batcher_clear(&sale->arrivals[lane]);
+        batcher_clear(&sale->admitted[lane]);
+    }
     batcher_clear(&sale->lookups);
+    pace_clear(&sale->pace);
+    token_signer_clear(&sale->signer);
     timer_free(sale->look_again);
     buffer_free(&sale->public_view);
     lease_clear(&sale->lease);
@@ -72,17 +80,22 @@ static void on_sweep(void *arg) {
     timer_set(cache->sweep, IDLE_MS);
 }
 
-static redis_done_cb on_renewed, on_asked;
+static redis_done_cb on_renewed, on_paced, on_asked;
 
 static void read_sale(void *arg) {
     struct cached_sale *sale = arg;
+    sale->is_renewing = true;
+    if (sale->look_again != NULL) timer_cancel(sale->look_again);
     lease_renew(sale->cache->gateway->redis, &sale->lease, on_renewed, sale);
 }
 
 static void renew(struct cached_sale *sale) {
-    if (sale->is_renewing) return;
-    sale->is_renewing = true;
-    read_sale(sale);
+    if (!sale->is_renewing) read_sale(sale);
+}
+
+static void read_sale_later(struct cached_sale *sale, int64_t delay_ms) {
+    if (sale->look_again == NULL) sale->look_again = timer_new(sale->cache->gateway->loop, read_sale, sale);
+    timer_set(sale->look_again, delay_ms);
 }
 
 /* What counts is when a visit arrived, not when it is served: its answer then is true of a moment at which
@@ -127,6 +140,17 @@ static void on_renewed(bool ok, void *arg) {
         return;
     }
     sale->patience_ends_us = 0;
+    bool is_ready = ok && sale->lease.presence == PRESENCE_READY;
+    if (is_ready && pace_update(&sale->pace, sale->cache->gateway, &sale->lease, on_paced, sale)) return;
+    end_renewal(sale, ok);
+}
+
+/* A sale that is slowed down is followed until it has recovered, or its metric would stay low once buyers
+ * left. */
+static void on_paced(bool ok, void *arg) {
+    struct cached_sale *sale = arg;
+    pace_publish(&sale->pace, sale->lease.sale);
+    if (ok && sale->pace.cut > 0) read_sale_later(sale, PACE_POLL_MS);
     end_renewal(sale, ok);
 }
 
@@ -141,15 +165,16 @@ static void on_asked(bool ok, void *arg) {
         end_renewal(sale, ok);
         return;
     }
-    if (sale->look_again == NULL) sale->look_again = timer_new(sale->cache->gateway->loop, read_sale, sale);
-    timer_set(sale->look_again, LOAD_POLL_MS);
+    read_sale_later(sale, LOAD_POLL_MS);
 }
 
 void sale_cache_enter(struct visit *visit, visit_step *next) {
-    struct cached_sale *sale = find_or_add(visit->gateway->sales, visit->order.sale);
-    visit->sale = sale;
+    if (visit->sale == NULL) {
+        visit->sale = find_or_add(visit->gateway->sales, visit->order.sale);
+        visit->sale->visits++;
+    }
+    struct cached_sale *sale = visit->sale;
     visit->with_sale = next;
-    sale->visits++;
     if (visit->arrived_us - sale->lease.sent_us > RENEW_AFTER_US) renew(sale);
     serve_or_wait(sale, visit);
 }
@@ -157,6 +182,7 @@ void sale_cache_enter(struct visit *visit, visit_step *next) {
 struct sale_cache *sale_cache_new(struct gateway *gateway) {
     struct sale_cache *cache = alloc_zeroed(1, sizeof *cache);
     cache->gateway = gateway;
+    cache->refused = memo_new(REFUSALS_CAPACITY);
     crypto_random(&cache->seed, sizeof cache->seed);
     cache->sweep = timer_new(gateway->loop, on_sweep, cache);
     timer_set(cache->sweep, IDLE_MS);
@@ -171,5 +197,6 @@ void sale_cache_free(struct sale_cache *cache) {
     }
     evict_read_before(cache, INT64_MAX);
     timer_free(cache->sweep);
+    memo_free(cache->refused);
     free(cache);
 }

@@ -2,12 +2,20 @@
 #pragma once
 
 #include "gateway/batcher.h"
+#include "gateway/pace.h"
+#include "gateway/purchase_token.h"
+#include "limiter/refusals.h"
 #include "stock/catalogue.h"
 #include "stock/lease.h"
 
 struct cached_sale {
     struct lease lease;
-    struct batcher purchases, lookups;
+    struct batcher arrivals[LANE_COUNT]; /* Purchases to admit and reserve. */
+    struct batcher admitted[LANE_COUNT]; /* Those that have waited their turn. */
+    struct batcher lookups;
+    struct refusals refusals;
+    struct pace pace;
+    struct token_signer signer;
     struct buffer public_view; /* Emptied whenever the lease is renewed. */
     size_t visits;
 
@@ -15,16 +23,16 @@ struct cached_sale {
     LIST_ENTRY(cached_sale) link;
     struct visit_list waiting; /* For the lease. */
     bool is_renewing;
+    struct timer *look_again;
 
     /* While the sale is not ready. */
     enum catalogue_answer listing;
     int64_t patience_ends_us; /* Until when visits wait for a worker to load it, or 0. */
-    struct timer *look_again;
 };
 
 struct sale_cache *sale_cache_new(struct gateway *gateway);
 void sale_cache_free(struct sale_cache *cache);
 
 /* Calls `next`, at once or later, with `visit->sale` set and its lease good for this visit. Or else answers
- * 404, 410 or 503. What the lease points to is valid until `next` returns. */
+ * 404, 410 or 503. What the lease points to is valid until `next` returns. A visit may enter again. */
 void sale_cache_enter(struct visit *visit, visit_step *next);

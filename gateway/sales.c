@@ -4,7 +4,7 @@
 #include "common/json_write.h"
 #include "gateway/sale_cache.h"
 
-static const char *const state_names[SALE_STATE_COUNT] = {"open", "scheduled", "paused", "ended"};
+static const char *const state_names[] = {"open", "scheduled", "paused", "ended"};
 
 static void write_item(const struct lease *lease, size_t index, struct buffer *out) {
     const struct stock_count *count = &lease->counts[index];
@@ -25,6 +25,8 @@ static void write_view(const struct lease *lease, struct buffer *out) {
     json_begin(out);
     json_put_string(out, "id", lease->sale_id);
     sale_write_terms(lease->sale, out);
+    json_put_time(out, "vip_starts_at",
+                  lease->sale->vip.is_offered ? sale_vip_start_ms(lease->sale) : TIME_NONE);
     json_begin_array(out, "items");
     for (size_t i = 0; i < lease->sale->item_count; i++) write_item(lease, i, out);
     json_end_array(out);
@@ -35,13 +37,10 @@ static void answer(struct visit *visit) {
     struct buffer *view = &visit->sale->public_view, *body = &visit->gateway->body;
     if (view->len == 0) write_view(lease, view);
 
-    /* Redis's clock opens and ends the sale, so it is the one for a page to count down by. */
-    int64_t now_ms = clock_monotonic_us() / 1000 + lease->clock_offset_ms;
-    bool has_ended = lease->sale->ends_at_ms != TIME_NONE && now_ms >= lease->sale->ends_at_ms;
     body->len = 0;
     buffer_add(body, buffer_slice(view));
-    json_put_string(body, "state", state_names[has_ended ? SALE_ENDED : lease->state]);
-    json_put_time(body, "now", now_ms);
+    json_put_string(body, "state", state_names[lease_state_now(lease, LANE_ORDINARY)]);
+    json_put_time(body, "now", lease_now_ms(lease));
     json_end_object(body);
     visit_answer_json(visit, 200, SLICE("Cache-Control: public, max-age=1\r\n"));
 }

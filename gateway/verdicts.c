@@ -22,15 +22,24 @@ static const struct wording {
                             ",\"limit\":\"sale\""},
     [RESERVE_ITEM_LIMIT] = {PROBLEM_LIMIT_REACHED, "this would pass the item's `per_buyer_limit`",
                             ",\"limit\":\"item\""},
-    [RESERVE_NEEDS_SKU] = {PROBLEM_INVALID_REQUEST, "`sku` is required, as the sale has more than one item",
-                           ""},
     [RESERVE_NOT_READY] = {PROBLEM_UNAVAILABLE, SALE_NOT_READY, ""},
     [RESERVE_UNAVAILABLE] = {PROBLEM_UNAVAILABLE, "Redis is not available; try again", ""},
     [RESERVE_UNKNOWN] = {PROBLEM_OUTCOME_UNKNOWN,
                          "the order may exist; retry with the same `Idempotency-Key`", ""},
 };
 
+static const struct wording by_flaw[FLAW_COUNT] = {
+    [FLAW_NO_SKU] = {PROBLEM_INVALID_REQUEST, "`sku` is required, as the sale has more than one item", ""},
+    [FLAW_NO_TOKEN] = {PROBLEM_TOKEN_REQUIRED,
+                       "this sale needs a `Purchase-Token`: POST to its /tokens for one", ""},
+    [FLAW_FALSE_TOKEN] = {PROBLEM_TOKEN_INVALID,
+                          "this `Purchase-Token` was not issued for this sale and buyer", ""},
+    [FLAW_EXPIRED_TOKEN] = {PROBLEM_TOKEN_INVALID, "this `Purchase-Token` has expired unused: get another",
+                            ""},
+};
+
 static const struct wording by_scope[SCOPE_COUNT] = {
+    [SCOPE_IP] = {PROBLEM_RATE_LIMITED, "this address is trying too often", ",\"scope\":\"ip\""},
     [SCOPE_BUYER] = {PROBLEM_RATE_LIMITED, "this buyer is trying too often", ",\"scope\":\"buyer\""},
     [SCOPE_SALE] = {PROBLEM_RATE_LIMITED, "the sale is taking all the buyers it can", ",\"scope\":\"sale\""},
 };
@@ -41,7 +50,7 @@ struct verdict {
 };
 
 struct verdicts {
-    struct verdict by_outcome[RESERVE_OUTCOME_COUNT], by_scope[SCOPE_COUNT];
+    struct verdict by_outcome[RESERVE_OUTCOME_COUNT], by_flaw[FLAW_COUNT], by_scope[SCOPE_COUNT];
 };
 
 static const struct http_response *rendered(struct verdict *verdict, const struct wording *wording) {
@@ -59,6 +68,7 @@ struct verdicts *verdicts_new(void) {
 
 void verdicts_free(struct verdicts *verdicts) {
     for (size_t i = 0; i < RESERVE_OUTCOME_COUNT; i++) buffer_free(&verdicts->by_outcome[i].body);
+    for (size_t i = 0; i < FLAW_COUNT; i++) buffer_free(&verdicts->by_flaw[i].body);
     for (size_t i = 0; i < SCOPE_COUNT; i++) buffer_free(&verdicts->by_scope[i].body);
     free(verdicts);
 }
@@ -67,6 +77,11 @@ void verdict_refuse(struct visit *visit, enum reserve_outcome outcome) {
     const struct wording *wording = &by_outcome[outcome];
     visit_answer_problem(visit, wording->code,
                          rendered(&visit->gateway->verdicts->by_outcome[outcome], wording));
+}
+
+void verdict_flawed(struct visit *visit, enum flaw flaw) {
+    const struct wording *wording = &by_flaw[flaw];
+    visit_answer_problem(visit, wording->code, rendered(&visit->gateway->verdicts->by_flaw[flaw], wording));
 }
 
 void verdict_rate_limited(struct visit *visit, const struct admission *admission) {

@@ -31,6 +31,16 @@ struct visit *visit_new(struct gateway *gateway, struct http_exchange *exchange,
     return visit;
 }
 
+void visit_count_in(struct visit *visit, int64_t *count) {
+    --*visit->counted_in;
+    visit->counted_in = count;
+    ++*count;
+}
+
+enum lane visit_lane(const struct visit *visit) {
+    return visit->is_vip && visit->sale->lease.sale->vip.is_offered ? LANE_VIP : LANE_ORDINARY;
+}
+
 struct visit *visit_list_pop(struct visit_list *list) {
     struct visit *visit = STAILQ_FIRST(list);
     if (visit != NULL) STAILQ_REMOVE_HEAD(list, link);

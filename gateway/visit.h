@@ -4,6 +4,7 @@
 #pragma once
 
 #include "gateway/gateway.h"
+#include "proto/lane.h"
 #include "proto/order.h"
 #include "proto/problem.h"
 
@@ -18,7 +19,7 @@ struct visit {
     int64_t arrived_us;
     bool is_vip;         /* The buyer's token says so. */
     bool is_purchase;    /* Its outcome is counted. */
-    int64_t *counted_in; /* The gateway's count of requests in flight, or of long polls. */
+    int64_t *counted_in; /* The gateway's count of requests in flight, or of some that wait. */
 
     STAILQ_ENTRY(visit) link; /* In whatever it is waiting for. */
     int64_t queued_us;        /* When its present wait for Redis began. */
@@ -33,6 +34,10 @@ STAILQ_HEAD(visit_list, visit);
 /* `size` is that of the route's own struct, whose other members are not initialised. */
 struct visit *visit_new(struct gateway *gateway, struct http_exchange *exchange, int64_t arrived_us,
                         size_t size);
+
+void visit_count_in(struct visit *visit, int64_t *count);
+
+enum lane visit_lane(const struct visit *visit); /* Once it has entered its sale. */
 
 /* Takes the first visit off a list. NULL if there is none. */
 struct visit *visit_list_pop(struct visit_list *list);

@@ -42,9 +42,7 @@ static void on_tick(void *arg) {
 static bool take_place(struct waiters *waiters, struct visit *visit) {
     if (visit->counted_in == &waiters->count) return true;
     if (waiters->count >= gateway_config.max_waiters) return false;
-    --*visit->counted_in;
-    visit->counted_in = &waiters->count;
-    waiters->count++;
+    visit_count_in(visit, &waiters->count);
     if (!timer_is_set(waiters->tick)) timer_set(waiters->tick, TICK_MS);
     return true;
 }

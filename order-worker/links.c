@@ -17,7 +17,7 @@ void links_open(struct links *links) {
 
 void links_close(struct links *links) {
     if (links->redis != NULL) redis_free(links->redis);
-    kafka_fence_free(links->fence);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) kafka_fence_free(links->fences[lane]);
     loop_free(links->loop);
     ledger_free(links->ledger);
 }
@@ -51,18 +51,29 @@ bool links_await(struct links *links) {
     return !has_failed || error_set(&links->error, "Redis gave no usable answer");
 }
 
-struct kafka_fence *links_fence(struct links *links) {
-    if (links->fence == NULL)
-        links->fence = kafka_fence_new(kafka_configured_brokers, WORKERS_GROUP, REQUESTS_TOPIC);
-    return links->fence;
+bool links_set_fence(struct links *links) {
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        if (links->fences[lane] == NULL)
+            links->fences[lane] =
+                kafka_fence_new(kafka_configured_brokers, worker_groups[lane], request_topics[lane]);
+        if (!kafka_fence_set(links->fences[lane], &links->error)) return false;
+    }
+    return true;
+}
+
+bool links_check_fence(struct links *links, bool *is_passed) {
+    *is_passed = true;
+    for (enum lane lane = 0; *is_passed && lane < LANE_COUNT; lane++) {
+        if (!kafka_fence_check(links->fences[lane], is_passed, &links->error)) return false;
+    }
+    return true;
 }
 
 bool links_await_workers(struct links *links) {
-    if (!kafka_fence_set(links_fence(links), &links->error)) return false;
+    if (!links_set_fence(links)) return false;
     int64_t until_us = clock_monotonic_us() + WORKERS_PATIENCE_US;
     bool is_passed;
-    while (kafka_fence_check(links->fence, &is_passed, &links->error) && !is_passed &&
-           clock_monotonic_us() < until_us) {
+    while (links_check_fence(links, &is_passed) && !is_passed && clock_monotonic_us() < until_us) {
         clock_sleep_ms(WORKERS_POLL_MS);
     }
     return is_passed;

@@ -9,6 +9,7 @@
 #include "common/kafka/fence.h"
 #include "common/kafka/producer.h"
 #include "order-worker/ledger/ledger.h"
+#include "proto/lane.h"
 #include "stock/stock.h"
 
 struct links {
@@ -17,7 +18,7 @@ struct links {
     struct error error; /* Why a function here returned false. */
 
     struct redis *redis;
-    struct kafka_fence *fence;
+    struct kafka_fence *fences[LANE_COUNT];
     size_t open_calls;
     bool is_idle, has_failed;
 };
@@ -43,8 +44,10 @@ bool links_await(struct links *links);
 #define LINKS_AWAIT(links, function, ...)                                                                    \
     (function(links_redis(links), __VA_ARGS__, links_on_done, links), links_await(links))
 
-/* Tells when the workers have written all the requests that Kafka has. */
-struct kafka_fence *links_fence(struct links *links);
+/* A fence tells when the workers have written all the requests that Kafka had when it was set, in every lane.
+ */
+bool links_set_fence(struct links *links);
+bool links_check_fence(struct links *links, bool *is_passed);
 
 /* Sets that fence, and waits a couple of seconds for it. False if it is not known to be passed. */
 bool links_await_workers(struct links *links);

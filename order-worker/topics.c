@@ -31,7 +31,8 @@ static const struct kafka_property events_config[] = {
 
 bool topics_ensure(struct error *error) {
     const struct kafka_topic topics[] = {
-        {REQUESTS_TOPIC, (int)partitions, (int)replication, requests_config},
+        {request_topics[LANE_ORDINARY], (int)partitions, (int)replication, requests_config},
+        {request_topics[LANE_VIP], (int)partitions, (int)replication, requests_config},
         {DEAD_LETTERS_TOPIC, 1, (int)replication, dead_letters_config},
         {EVENTS_TOPIC, (int)partitions, (int)replication, events_config},
     };

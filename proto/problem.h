@@ -8,6 +8,8 @@
 #define PURCHASE_PROBLEMS(X)                                                                                 \
     X(INVALID_REQUEST, "invalid_request", 400)                                                               \
     X(UNAUTHORIZED, "unauthorized", 401)                                                                     \
+    X(TOKEN_REQUIRED, "token_required", 403)                                                                 \
+    X(TOKEN_INVALID, "token_invalid", 403)                                                                   \
     X(SALE_NOT_FOUND, "sale_not_found", 404)                                                                 \
     X(NOT_STARTED, "not_started", 409)                                                                       \
     X(PAUSED, "paused", 409)                                                                                 \

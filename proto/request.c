@@ -4,6 +4,9 @@
 
 #define REQUEST_FORMAT 1
 
+const char *const request_topics[] = {"seckill_requests", "seckill_requests_vip", NULL};
+const char *const worker_groups[] = {"seckill-workers", "seckill-workers-vip", NULL};
+
 static const char *const type_names[] = {"purchase", "cancel", NULL};
 
 struct request_message request_write(enum request_type type, const struct order *order,

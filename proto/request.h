@@ -1,12 +1,15 @@
-/* The messages on seckill_requests. They may arrive in any order and any number of times: each carries the
+/* The messages on the lanes' topics. They may arrive in any order and any number of times: each carries the
  * whole purchase, so a cancel can overtake it. */
 #pragma once
 
+#include "proto/lane.h"
 #include "proto/order.h"
 
-#define REQUESTS_TOPIC "seckill_requests"
 #define DEAD_LETTERS_TOPIC "seckill_requests_dlq"
-#define WORKERS_GROUP "seckill-workers"
+
+/* By lane, and NULL-terminated. */
+extern const char *const request_topics[];
+extern const char *const worker_groups[];
 
 /* How long a gateway has, from sending a reservation to Redis, to get Kafka's acknowledgement. After that,
  * publishing it is the worker's job. */

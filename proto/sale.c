@@ -1,9 +1,12 @@
 #include "proto/sale.h"
 
-#include <stdlib.h>
+#include "common/clock.h"
 
-const char *const rule_scope_names[] = {"buyer", "sale", NULL};
+#include <stdlib.h>
+#include <sys/param.h>
+
 const char *const late_payment_names[] = {"accept", "refund", NULL};
+const char *const entry_names[] = {"open", "token", NULL};
 
 void sale_free(struct sale *sale) {
     if (sale == NULL) return;
@@ -21,4 +24,9 @@ const struct item *sale_find_item(const struct sale *sale, const char *sku) {
     const struct item **found =
         bsearch(sku, sale->by_sku, sale->item_count, sizeof *sale->by_sku, compare_sku_to_item);
     return found != NULL ? *found : NULL;
+}
+
+int64_t sale_vip_start_ms(const struct sale *sale) {
+    if (sale->starts_at_ms == TIME_NONE) return TIME_NONE;
+    return MAX(0, sale->starts_at_ms - sale->vip.early_seconds * 1000);
 }

@@ -2,19 +2,17 @@
 #pragma once
 
 #include "common/buffer.h"
+#include "proto/lane.h"
 #include "proto/names.h"
 #include "proto/order_id.h"
+#include "proto/rule.h"
 
 #define SALE_MAX_ITEMS 1000
 #define SALE_MAX_RULES 8
 #define SALE_MAX_UNITS INT64_C(1000000000000)
 #define UNLIMITED 0 /* As a per-buyer limit. */
 
-/* Fields whose features do not exist, at the only values that they may have. */
-#define SALE_ENTRY "open"
-#define SALE_TOKEN_SECONDS 30
-#define SALE_SHARDS 1
-#define RULE_ALGORITHM "token_bucket"
+#define SALE_SHARDS 1 /* The only value that `shards` may have. */
 
 struct item {
     char sku[NAME_SIZE];
@@ -22,17 +20,16 @@ struct item {
     int64_t price, stock, per_buyer_limit;
 };
 
-enum rule_scope { SCOPE_BUYER, SCOPE_SALE, SCOPE_COUNT };
 enum late_payment { LATE_PAYMENT_ACCEPT, LATE_PAYMENT_REFUND };
+enum sale_entry { ENTRY_OPEN, ENTRY_TOKEN };
 
-extern const char *const rule_scope_names[];
 extern const char *const late_payment_names[];
+extern const char *const entry_names[];
 
-/* A token bucket: one of the sale's `limits`. */
-struct rule {
-    enum rule_scope scope;
-    double rate;
-    int64_t burst;
+struct vip_terms {
+    bool is_offered; /* If not, the rest is 0. */
+    int64_t early_seconds;
+    double reserved_share;
 };
 
 struct sale {
@@ -49,6 +46,9 @@ struct sale {
     int64_t per_buyer_limit, payment_seconds;
     enum late_payment late_payment;
     bool show_remaining;
+    enum sale_entry entry;
+    int64_t token_seconds;
+    struct vip_terms vip;
     struct item *items; /* In the shop's order. */
     size_t item_count;
     struct rule rules[SALE_MAX_RULES];
@@ -79,6 +79,7 @@ struct sale *sale_from_event(cJSON *event, struct error *error);
 void sale_free(struct sale *sale); /* NULL is fine. */
 
 const struct item *sale_find_item(const struct sale *sale, const char *sku);
+int64_t sale_vip_start_ms(const struct sale *sale); /* TIME_NONE if `starts_at` is. */
 bool sale_same_definition(const struct sale *a, const struct sale *b);
 
 /* These write members into a JSON object that is open. `counts` may be NULL. */

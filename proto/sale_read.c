@@ -4,16 +4,14 @@
 #include "common/clock.h"
 #include "common/crypto.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #define MAX_NAME_BYTES 1024
 #define MAX_URL_BYTES 2048
 #define MAX_PAYMENT_SECONDS (30 * 24 * 3600)
-#define MIN_RATE 1e-5
-#define MAX_RATE 1e9
-#define MAX_BURST 1000000000
+#define MAX_EARLY_SECONDS (30 * 24 * 3600)
+#define MAX_TOKEN_SECONDS (24 * 3600)
 
 /* Each list ends with what the merchant API adds, so that an answer can be sent back as it is. */
 // clang-format off
@@ -27,9 +25,12 @@ static const char *const item_members[] = {
     "available", "held", "paid", NULL,
 };
 // clang-format on
-static const char *const rule_members[] = {"scope", "algorithm", "rate", "burst", "min_rate", NULL};
+static const char *const vip_members[] = {"early_seconds", "reserved_share", NULL};
 
-static const struct rule default_rules[] = {{SCOPE_BUYER, 3, 10}, {SCOPE_SALE, 10000, 20000}};
+static const struct rule default_rules[] = {
+    {SCOPE_BUYER, TOKEN_BUCKET, .rate = 3, .size = 10},
+    {SCOPE_SALE, TOKEN_BUCKET, .rate = 10000, .size = 20000},
+};
 
 static bool allow_only_null(const struct json_object *object, const char *name) {
     const cJSON *member = json_member(object, name);
@@ -41,12 +42,6 @@ static bool allow_only_integer(const struct json_object *object, const char *nam
     const cJSON *member = json_member(object, name);
     return member == NULL || cJSON_GetNumberValue(member) == only ||
            json_refuse(object, name, "can only be %d", only);
-}
-
-static bool allow_only_text(const struct json_object *object, const char *name, const char *only) {
-    const cJSON *member = json_member(object, name);
-    return member == NULL || (cJSON_IsString(member) && strcmp(member->valuestring, only) == 0) ||
-           json_refuse(object, name, "can only be \"%s\"", only);
 }
 
 static bool read_buyer_limit(const struct json_object *object, int64_t fallback, int64_t *limit) {
@@ -73,18 +68,7 @@ static bool read_item(const struct json_object *object, struct sale *sale) {
 }
 
 static bool read_rule(const struct json_object *object, struct sale *sale) {
-    struct rule *rule = &sale->rules[sale->rule_count++];
-    int scope;
-    /* The algorithm first: another one's fields would otherwise be called unknown. */
-    if (!json_expect_object(object, NULL) || !allow_only_text(object, "algorithm", RULE_ALGORITHM) ||
-        !json_expect_object(object, rule_members) || !allow_only_null(object, "min_rate") ||
-        !json_read_choice(object, "scope", JSON_REQUIRED, rule_scope_names, &scope) ||
-        !json_read_number(object, "rate", JSON_REQUIRED, MIN_RATE, MAX_RATE, &rule->rate)) {
-        return false;
-    }
-    rule->scope = (enum rule_scope)scope;
-    rule->burst = (int64_t)ceil(rule->rate);
-    return json_read_integer(object, "burst", JSON_OPTIONAL, 1, MAX_BURST, &rule->burst);
+    return rule_read(object, &sale->rules[sale->rule_count++]);
 }
 
 static bool read_each(const cJSON *array, bool (*read)(const struct json_object *, struct sale *),
@@ -152,6 +136,26 @@ static bool read_payment_terms(const struct json_object *object, struct sale *sa
     return valid;
 }
 
+static bool read_entry(const struct json_object *object, struct sale *sale) {
+    int entry = ENTRY_OPEN;
+    sale->token_seconds = 30;
+    bool valid =
+        json_read_choice(object, "entry", JSON_OPTIONAL, entry_names, &entry) &&
+        json_read_integer(object, "token_seconds", JSON_OPTIONAL, 1, MAX_TOKEN_SECONDS, &sale->token_seconds);
+    sale->entry = (enum sale_entry)entry;
+    return valid;
+}
+
+static bool read_vip(const struct json_object *object, struct vip_terms *vip) {
+    const struct json_object terms = {json_member(object, "vip"), "vip", object->error};
+    vip->is_offered = terms.node != NULL && !cJSON_IsNull(terms.node);
+    return !vip->is_offered ||
+           (json_expect_object(&terms, vip_members) &&
+            json_read_integer(&terms, "early_seconds", JSON_OPTIONAL, 0, MAX_EARLY_SECONDS,
+                              &vip->early_seconds) &&
+            json_read_number(&terms, "reserved_share", JSON_OPTIONAL, 0, 1, &vip->reserved_share));
+}
+
 static bool read_definition(const struct json_object *object, struct sale *sale) {
     sale->show_remaining = true;
     return currency_read(object, sale->currency) &&
@@ -159,10 +163,9 @@ static bool read_definition(const struct json_object *object, struct sale *sale)
            read_window(object, sale) && read_buyer_limit(object, 1, &sale->per_buyer_limit) &&
            read_payment_terms(object, sale) &&
            json_read_bool(object, "show_remaining", JSON_OPTIONAL, &sale->show_remaining) &&
-           allow_only_text(object, "entry", SALE_ENTRY) &&
-           allow_only_integer(object, "token_seconds", SALE_TOKEN_SECONDS) &&
-           allow_only_null(object, "vip") && allow_only_integer(object, "shards", SALE_SHARDS) &&
-           allow_only_null(object, "redis_pool") && read_items(object, sale) && read_rules(object, sale);
+           read_entry(object, sale) && read_vip(object, &sale->vip) &&
+           allow_only_integer(object, "shards", SALE_SHARDS) && allow_only_null(object, "redis_pool") &&
+           read_items(object, sale) && read_rules(object, sale);
 }
 
 static bool read_from_shop(const struct json_object *object, struct sale *sale) {

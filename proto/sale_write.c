@@ -27,7 +27,7 @@ void sale_write_terms(const struct sale *sale, struct buffer *out) {
     write_window_edge(out, "ends_at", sale->ends_at_ms);
     write_buyer_limit(out, sale->per_buyer_limit);
     json_put_integer(out, "payment_seconds", sale->payment_seconds);
-    json_put_string(out, "entry", SALE_ENTRY);
+    json_put_string(out, "entry", entry_names[sale->entry]);
 }
 
 void item_write_terms(const struct item *item, struct buffer *out) {
@@ -50,12 +50,14 @@ static void write_item(const struct item *item, const struct item_counts *counts
     json_end_object(out);
 }
 
-static void write_rule(const struct rule *rule, struct buffer *out) {
-    json_begin_object(out, NULL);
-    json_put_string(out, "scope", rule_scope_names[rule->scope]);
-    json_put_string(out, "algorithm", RULE_ALGORITHM);
-    json_put_number(out, "rate", rule->rate);
-    json_put_integer(out, "burst", rule->burst);
+static void write_vip(const struct vip_terms *vip, struct buffer *out) {
+    if (!vip->is_offered) {
+        json_put_null(out, "vip");
+        return;
+    }
+    json_begin_object(out, "vip");
+    json_put_integer(out, "early_seconds", vip->early_seconds);
+    json_put_number(out, "reserved_share", vip->reserved_share);
     json_end_object(out);
 }
 
@@ -63,8 +65,8 @@ static void write_definition(const struct sale *sale, const struct sale_counts *
     sale_write_terms(sale, out);
     json_put_string(out, "late_payment", late_payment_names[sale->late_payment]);
     json_put_bool(out, "show_remaining", sale->show_remaining);
-    json_put_integer(out, "token_seconds", SALE_TOKEN_SECONDS);
-    json_put_null(out, "vip");
+    json_put_integer(out, "token_seconds", sale->token_seconds);
+    write_vip(&sale->vip, out);
     json_put_integer(out, "shards", SALE_SHARDS);
     json_put_null(out, "redis_pool");
     json_begin_array(out, "items");
@@ -73,7 +75,7 @@ static void write_definition(const struct sale *sale, const struct sale_counts *
     }
     json_end_array(out);
     json_begin_array(out, "limits");
-    for (size_t i = 0; i < sale->rule_count; i++) write_rule(&sale->rules[i], out);
+    for (size_t i = 0; i < sale->rule_count; i++) rule_write(&sale->rules[i], out);
     json_end_array(out);
 }
 

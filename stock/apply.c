@@ -32,6 +32,7 @@ static struct redis_call *define_call(const struct sale *sale, const char *mode,
     redis_call_add_integer(command, sale->starts_at_ms);
     redis_call_add_integer(command, sale->ends_at_ms);
     redis_call_add_integer(command, sale->per_buyer_limit);
+    redis_call_add_integer(command, sale_vip_start_ms(sale));
     for (size_t i = 0; i < sale->item_count; i++) {
         redis_call_add(command, slice_of(sale->items[i].sku));
         redis_call_add_integer(command, sale->items[i].stock);

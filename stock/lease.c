@@ -93,19 +93,43 @@ void lease_renew(struct redis *redis, struct lease *lease, redis_done_cb *done, 
     redis_request(redis, command, read_lease, lease, done, arg);
 }
 
+static enum sale_state state_for(const struct lease *lease, enum lane lane) {
+    if (lease->state != SALE_EARLY) return lease->state;
+    return lane == LANE_VIP ? SALE_OPEN : SALE_SCHEDULED;
+}
+
+enum reserve_outcome lease_refusal_in(enum sale_state state) {
+    return state == SALE_SCHEDULED ? RESERVE_NOT_STARTED
+           : state == SALE_PAUSED  ? RESERVE_PAUSED
+                                   : RESERVE_ENDED;
+}
+
 bool lease_refuses(const struct lease *lease, const struct item *item, const struct order_id *buyer,
-                   enum reserve_outcome *outcome) {
+                   enum lane lane, enum reserve_outcome *outcome) {
     const struct stock_count *count = &lease->counts[item - lease->sale->items];
-    if (lease->state == SALE_OPEN && count->available > 0) return false;
+    enum sale_state state = state_for(lease, lane);
+    if (state == SALE_OPEN && count->available > 0) return false;
     if (!lease->has_all_winners || bloom_may_contain(&lease->winners, record_short_hash(buyer))) return false;
 
-    switch (lease->state) {
-    case SALE_SCHEDULED: *outcome = RESERVE_NOT_STARTED; break;
-    case SALE_PAUSED: *outcome = RESERVE_PAUSED; break;
-    case SALE_ENDED: *outcome = RESERVE_ENDED; break;
-    default: *outcome = count->unpaid > 0 ? RESERVE_SOLD_OUT_FOR_NOW : RESERVE_SOLD_OUT;
-    }
+    enum reserve_outcome sold_out = count->unpaid > 0 ? RESERVE_SOLD_OUT_FOR_NOW : RESERVE_SOLD_OUT;
+    *outcome = state == SALE_OPEN ? sold_out : lease_refusal_in(state);
     return true;
+}
+
+int64_t lease_now_ms(const struct lease *lease) {
+    return clock_monotonic_us() / 1000 + lease->clock_offset_ms;
+}
+
+/* A lease never outlasts a start, but may an end. */
+enum sale_state lease_state_now(const struct lease *lease, enum lane lane) {
+    int64_t ends_at_ms = lease->sale->ends_at_ms;
+    return ends_at_ms != TIME_NONE && lease_now_ms(lease) >= ends_at_ms ? SALE_ENDED : state_for(lease, lane);
+}
+
+int64_t lease_backlog(const struct lease *lease) {
+    int64_t queued = 0;
+    for (size_t i = 0; i < lease->sale->item_count; i++) queued += lease->counts[i].queued;
+    return queued;
 }
 
 void lease_clear(struct lease *lease) {

@@ -11,7 +11,14 @@
 
 #define STOCK_LEASE_MS 100
 
-enum sale_state { SALE_OPEN, SALE_SCHEDULED, SALE_PAUSED, SALE_ENDED, SALE_STATE_COUNT };
+enum sale_state {
+    SALE_OPEN,
+    SALE_SCHEDULED,
+    SALE_PAUSED,
+    SALE_ENDED,
+    SALE_EARLY, /* Open to VIPs, and scheduled for the others. */
+    SALE_STATE_COUNT,
+};
 
 /* Starts zeroed, with `sale_id` set. */
 struct lease {
@@ -37,6 +44,16 @@ void lease_renew(struct redis *redis, struct lease *lease, redis_done_cb *done, 
 
 /* True, with the reason, if this buyer's purchase of this item is certain to be refused. */
 bool lease_refuses(const struct lease *lease, const struct item *item, const struct order_id *buyer,
-                   enum reserve_outcome *outcome);
+                   enum lane lane, enum reserve_outcome *outcome);
+
+/* Redis's clock opens and ends the sale, so it is the one to go by. */
+int64_t lease_now_ms(const struct lease *lease);
+
+/* The state as this lane sees it now, which is never SALE_EARLY; and the refusal in one that is not open. */
+enum sale_state lease_state_now(const struct lease *lease, enum lane lane);
+enum reserve_outcome lease_refusal_in(enum sale_state state);
+
+/* How many of the sale's orders are on their way to the ledger. */
+int64_t lease_backlog(const struct lease *lease);
 
 void lease_clear(struct lease *lease);

@@ -55,6 +55,7 @@ static struct stock_count read_count(struct slice record) {
     count.paid = unpack_integer(&in, COUNT_BYTES);
     count.orders = unpack_integer(&in, COUNT_BYTES);
     count.versions = unpack_integer(&in, COUNT_BYTES);
+    count.queued = count.orders - unpack_integer(&in, COUNT_BYTES);
     int64_t left = count.stock - count.unpaid - count.paid;
     count.available = left > 0 ? left : 0;
     return count;

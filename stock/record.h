@@ -12,6 +12,7 @@ struct stock_count {
     int64_t orders;    /* In any state. */
     int64_t stock, limit, paid;
     int64_t versions; /* The sum of its orders'. */
+    int64_t queued;   /* Its orders that the ledger is not known to have. */
 };
 
 /* Adds one argument: the order's id, and then the order, packed. */

@@ -22,7 +22,7 @@ static enum reserve_outcome outcome_of(char letter) {
     case 'f': return RESERVE_TOO_FEW_LEFT;
     case 'l': return RESERVE_SALE_LIMIT;
     case 'i': return RESERVE_ITEM_LIMIT;
-    case 'x': return RESERVE_NEEDS_SKU;
+    case 'x': return RESERVE_NO_REPEAT;
     case '?': return RESERVE_NOT_READY;
     default: return RESERVE_UNKNOWN;
     }
@@ -65,11 +65,24 @@ bool reserve_read(enum call_status status, const redisReply *reply, struct reser
     return slice_copy(entry_id, entry->id, sizeof entry->id);
 }
 
-struct redis_call *reserve_call(struct reservation *const *reservations, size_t count) {
+/* The script can only repeat a purchase that names no item. */
+static void add_repeat(struct redis_call *command, struct order order, struct buffer *scratch) {
+    order.sku[0] = '\0';
+    record_add_order(command, &order, scratch);
+}
+
+struct redis_call *reserve_call(struct reservation *const *reservations, size_t count, enum lane lane) {
     assert(count > 0 && count <= STOCK_MAX_BATCH);
     struct redis_call *command = stock_script(&script, reservations[0]->order->sale);
     struct buffer scratch = {0};
-    for (size_t i = 0; i < count; i++) record_add_order(command, reservations[i]->order, &scratch);
+    for (size_t i = 0; i < count; i++) {
+        if (reservations[i]->must_repeat) {
+            add_repeat(command, *reservations[i]->order, &scratch);
+        } else {
+            record_add_order(command, reservations[i]->order, &scratch);
+        }
+    }
     buffer_free(&scratch);
+    redis_call_add_integer(command, lane);
     return command;
 }

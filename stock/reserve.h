@@ -17,7 +17,7 @@ enum reserve_outcome {
     RESERVE_TOO_FEW_LEFT,
     RESERVE_SALE_LIMIT,
     RESERVE_ITEM_LIMIT,
-    RESERVE_NEEDS_SKU, /* It named no item, and repeats no order. */
+    RESERVE_NO_REPEAT, /* And it had to be one. */
     RESERVE_NOT_READY,
     RESERVE_UNAVAILABLE, /* Nothing happened. */
     RESERVE_UNKNOWN,     /* No usable reply: the hold may exist. Retry with the same key. */
@@ -25,12 +25,13 @@ enum reserve_outcome {
 };
 
 struct reservation {
-    struct order *order; /* Queued; Redis sets its time. With no SKU, it can only be a repeat. */
+    struct order *order; /* Queued; Redis sets its time. Only a repeat may have no SKU. */
+    bool must_repeat;
     enum reserve_outcome outcome;
 };
 
 /* The call that decides from 1 to STOCK_MAX_BATCH reservations of one sale. */
-struct redis_call *reserve_call(struct reservation *const *reservations, size_t count);
+struct redis_call *reserve_call(struct reservation *const *reservations, size_t count, enum lane lane);
 
 /* Sets every outcome, however the call ended. True if some are accepted: `entry` then notes them as unsent.
  */

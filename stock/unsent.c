@@ -9,9 +9,10 @@ REDIS_SCRIPT(script, unsent_lua)
 static bool read_batch(const redisReply *reply, void *result) {
     struct unsent_batch *batch = result;
     /* A damaged batch must not hold up those behind it. The comparison finds the units that it strands. */
-    if (!record_read_orders(reply, 1, batch->entry.sale, &batch->orders, &batch->count)) {
+    if (!record_read_orders(reply, 2, batch->entry.sale, &batch->orders, &batch->count)) {
         while (batch->count > 0) order_clear(&batch->orders[--batch->count]);
     }
+    batch->lane = redis_reply_integer(reply, 1) == LANE_VIP ? LANE_VIP : LANE_ORDINARY;
     return slice_copy(redis_reply_slice(reply, 0), batch->entry.id, sizeof batch->entry.id);
 }
 

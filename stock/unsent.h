@@ -2,6 +2,7 @@
  * that dies between Redis and Kafka strands nothing: a worker publishes in its place. */
 #pragma once
 
+#include "proto/lane.h"
 #include "stock/stock.h"
 
 struct unsent_entry {
@@ -13,6 +14,7 @@ struct unsent_batch {
     struct unsent_entry entry; /* Set its sale. The id comes back empty if nothing is overdue. */
     struct order *orders;      /* Those still queued. Free them with orders_free, even if not ok. */
     size_t count;
+    enum lane lane;
 };
 
 /* The sale's oldest entry, if it is at least `age_ms` old. */

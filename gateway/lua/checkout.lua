@@ -11,8 +11,8 @@ local function reserve(KEYS, ARGV)
 end
 
 local last_key, last_argument = tonumber(ARGV[1]), 2 + ARGV[2]
-local refusals = admit({unpack(KEYS, 1, last_key)}, {unpack(ARGV, 3, last_argument)})
+local held = admit({unpack(KEYS, 1, last_key)}, {unpack(ARGV, 3, last_argument)})
 
 local admitted = {unpack(ARGV, last_argument + 1)}
-for at = #refusals - 2, 1, -3 do table.remove(admitted, refusals[at]) end
-return {refusals, #admitted > 0 and reserve({unpack(KEYS, last_key + 1)}, admitted) or {}}
+for at = #held - 3, 1, -4 do table.remove(admitted, held[at]) end
+return {held, #held < 4 * ARGV[3] and reserve({unpack(KEYS, last_key + 1)}, admitted) or {}}

@@ -1,89 +1,102 @@
 #!lua
--- Token buckets, on Redis's clock. A request takes one token from every rule, or from none.
--- KEYS: two hashes for each rule. ARGV: each rule's scope, rate and burst; the number of requests; and, if
--- any rule is for buyers, each request's buyer tag.
--- Returns, for each refused request: its number, the scope of the rule that makes it wait longest, and that
--- wait in milliseconds.
---
--- A full bucket needs no record, and any bucket left alone for burst / rate is full. So each rule writes to
--- a young hash, which after a few such times replaces the old one; the old one matters only for the first.
--- Memory follows recent buyers, and a batch costs a few commands instead of a key with an expiry for each.
-local call, pack, unpack_record, min = redis.call, struct.pack, struct.unpack, math.min
-local LONGEST_PERIOD_MS = 366 * 24 * 3600 * 1000
-local WHOLE_SALE, NO_RECORDS = {'all'}, {}
+-- Admits a batch of one lane's purchases, on Redis's clock. Each takes a place in every meter, or in none.
+-- KEYS: two hashes for each meter. ARGV: how many purchases, and their lane; each meter (see limiter.c); and
+-- then, for each scope that needs them, each purchase's subject.
+-- Returns four numbers for each purchase that may not go on now: its own; the scope that makes it wait longest,
+-- or DELAYED if it has a turn in a leaky bucket; the wait in ms; and for how long its like are sure to lose.
+--#include algorithms.lua
+--#include records.lua
+--#include reserved.lua
+
+local METER_ARGUMENTS, DELAYED, LONGEST_REST_MS = 7, -1, 50
 
 local time = call('TIME')
 local now = time[1] * 1000 + time[2] / 1000
-local rule_count = #KEYS / 2
-local request_count, buyers = tonumber(ARGV[3 * rule_count + 1]), {unpack(ARGV, 3 * rule_count + 2)}
+local count, is_vip = tonumber(ARGV[1]), ARGV[2] == '1'
 
-local function rotate(rule)
-    local born = tonumber(call('HGET', rule.young, 'born'))
-    if born and now - born < rule.period then return born end
-    if born then
-        call('UNLINK', rule.old)
-        call('RENAME', rule.young, rule.old)
+-- `rooms` has the subjects that are not known to have every place, and `left` those that have now taken some.
+local function load_meter(n)
+    local scope, name, size, span, reserved, vip_rate, first = unpack(ARGV, 3 + (n - 1) * METER_ARGUMENTS,
+                                                                      2 + n * METER_ARGUMENTS)
+    local meter = {young = KEYS[2 * n - 1], old = KEYS[2 * n], scope = tonumber(scope), algorithm = ALGORITHMS[name],
+                   size = tonumber(size), span = tonumber(span), reserved = tonumber(reserved),
+                   vip_rate = tonumber(vip_rate), rooms = {}, left = {},
+                   subjects = first == '0' and {} or {unpack(ARGV, tonumber(first), first + count - 1)}}
+    meter.records = load_records(meter, first == '0' and {WHOLE_SALE, CLAIM} or meter.subjects, now)
+    if meter.reserved > 0 then load_claim(meter, now) end
+    meter.records[CLAIM] = nil
+    for subject, record in pairs(meter.records) do
+        meter.rooms[subject] = meter.algorithm.room(meter, record, now)
     end
-    return math.floor(now)
+    for subject in pairs(meter.shut_out) do meter.rooms[subject] = 0 end
+    return meter
 end
 
--- `tokens` has the level of each bucket that is not known to be full.
-local function load_rule(n)
-    local rate, burst = ARGV[3 * n - 1] / 1000, tonumber(ARGV[3 * n])
-    local rule = {young = KEYS[2 * n - 1], old = KEYS[2 * n], rate = rate, burst = burst, tokens = {},
-                  scope = ARGV[3 * n - 2], is_shared = ARGV[3 * n - 2] == 'sale',
-                  period = min(math.ceil(3 * burst / rate) + 1000, LONGEST_PERIOD_MS)}
-    rule.born = rotate(rule)
-
-    local subjects = rule.is_shared and WHOLE_SALE or buyers
-    local young = call('HMGET', rule.young, unpack(subjects))
-    local is_old_of_use = now - rule.born <= burst / rate + 1 and call('EXISTS', rule.old) == 1
-    local old = is_old_of_use and call('HMGET', rule.old, unpack(subjects)) or NO_RECORDS
-    for i = 1, #subjects do
-        local record = young[i] or old[i]
-        if record then
-            local left, at = unpack_record('<dd', record)
-            rule.tokens[subjects[i]] = min(burst, left + math.max(0, now - at) * rate)
+local function store_meter(meter)
+    local fields, n, last_room, last_before, after = {}, 0, nil, nil, nil
+    for subject, room in pairs(meter.left) do
+        local before = meter.records[subject]
+        if room ~= last_room or before ~= last_before then -- Most are alike.
+            last_room, last_before, after = room, before, meter.algorithm.note(meter, before, now, room)
         end
+        fields[n + 1], fields[n + 2], n = subject, after, n + 2
     end
-    return rule
+    if meter.claim then fields[n + 1], fields[n + 2] = CLAIM, bucket.note(nil, nil, now, meter.claim) end
+    store_records(meter, fields)
 end
 
-local function store_rule(rule)
-    local fields, n, last_left, record = {'born', rule.born}, 2, nil, nil
-    for subject, left in pairs(rule.tokens) do
-        if left ~= last_left then last_left, record = left, pack('<dd', left, now) end -- Most are alike.
-        fields[n + 1], fields[n + 2], n = subject, record, n + 2
-    end
-    call('HSET', rule.young, unpack(fields))
-    call('PEXPIRE', rule.young, 3 * rule.period)
+-- A fast bucket's wait is too short to spare Redis anything. But nothing is lost by staying away while it fills,
+-- so long as it does not overflow.
+local function rest_after(meter, wait)
+    if meter.algorithm.wait ~= bucket.wait then return wait end
+    return max(wait, min(LONGEST_REST_MS, (meter.size - meter.reserved - 1) / 2 * meter.span / meter.size))
 end
 
-local rules, refusals = {}, {}
-for n = 1, rule_count do rules[n] = load_rule(n) end
+local meters, meter_count = {}, #KEYS / 2
+for n = 1, meter_count do meters[n] = load_meter(n) end
 
-for i = 1, request_count do
-    local buyer, longest, slowest = buyers[i], 0, nil
-    for n = 1, rule_count do
-        local rule = rules[n]
-        local level = rule.tokens[rule.is_shared and 'all' or buyer]
-        if level and level < 1 and (1 - level) / rule.rate > longest then
-            longest, slowest = (1 - level) / rule.rate, rule.scope
+local function find_longest_wait(i)
+    local longest, slowest = 0, nil
+    for n = 1, meter_count do
+        local meter, wait = meters[n], 0
+        local subject = meter.subjects[i] or WHOLE_SALE
+        local room = meter.left[subject] or meter.rooms[subject]
+        if meter.claim then
+            wait = wait_with_claim(meter, is_vip, now, room or meter.size)
+        elseif room and room < 1 then
+            wait = meter.shut_out[subject] or meter.algorithm.wait(meter, meter.records[subject], now, room)
         end
+        if wait > longest then longest, slowest = wait, meter end
     end
+    return longest, slowest
+end
+
+-- Returns the delay.
+local function take_places(i)
+    local delay = 0
+    for n = 1, meter_count do
+        local meter = meters[n]
+        local subject = meter.subjects[i] or WHOLE_SALE
+        local room = meter.left[subject] or meter.rooms[subject] or meter.size
+        meter.left[subject] = room - 1
+        if is_vip and meter.claim and meter.claim >= 1 then meter.claim = meter.claim - 1 end
+        if meter.algorithm == leaky then delay = max(delay, (meter.size - room) * meter.span / meter.size) end
+    end
+    return delay
+end
+
+local held, at, has_admitted = {}, 0, false
+for i = 1, count do
+    local wait, slowest = find_longest_wait(i)
     if slowest then
-        local at = #refusals
-        refusals[at + 1], refusals[at + 2], refusals[at + 3] = i, slowest, math.ceil(longest)
+        held[at + 1], held[at + 2], held[at + 3] = i, slowest.scope, ceil(wait)
+        held[at + 4], at = ceil(rest_after(slowest, wait)), at + 4
     else
-        for n = 1, rule_count do
-            local rule = rules[n]
-            local tokens, subject = rule.tokens, rule.is_shared and 'all' or buyer
-            tokens[subject] = (tokens[subject] or rule.burst) - 1
-        end
+        local delay = take_places(i)
+        if delay >= 1 then held[at + 1], held[at + 2], held[at + 3], held[at + 4], at = i, DELAYED, delay, 0, at + 4 end
+        has_admitted = true
     end
 end
 
-if #refusals < 3 * request_count then
-    for n = 1, rule_count do store_rule(rules[n]) end
-end
-return refusals
+for n = 1, has_admitted and meter_count or 0 do store_meter(meters[n]) end
+return held

@@ -1,4 +1,7 @@
-/* Kafka ─► ledger ─► dead letters ─► offsets. A batch stays in hand until all of that has happened. */
+/* Kafka ─► ledger ─► dead letters ─► offsets. A batch stays in hand until all of that has happened.
+ *
+ * Each lane has a job, so a VIP's request never waits behind the others. While VIPs have a backlog of their
+ * own, the ordinary job stands back, and only writes a batch now and then. */
 #include "common/clock.h"
 #include "common/kafka/consumer.h"
 #include "common/log.h"
@@ -6,16 +9,22 @@
 #include "order-worker/jobs/job.h"
 #include "order-worker/ledger/intake.h"
 
+#include <stdatomic.h>
+
+enum { GATHER_MS = 10, LONGEST_YIELD_MS = 250 };
 enum { BATCH_SIZE = 1000, FETCH_WAIT_MS = 200, LETTER_KEY_BYTES = 4096, LETTER_VALUE_BYTES = 512 * 1024 };
 
 METRIC(batch_sizes, "seckill_ledger_batch_size", "Requests written in one transaction.", METRIC_SIZES,
        .label = NULL)
 METRIC(lag, "seckill_consumer_lag", "Requests in this worker's partitions that are not in the ledger yet.",
-       METRIC_GAUGE, .label = NULL)
+       METRIC_GAUGE, .label = "topic", .values = request_topics)
 METRIC(dead_letters, "seckill_dead_letters_total", "Messages moved to " DEAD_LETTERS_TOPIC ".",
        METRIC_COUNTER, .label = NULL)
 
+static atomic_bool vips_have_backlog;
+
 struct consume {
+    enum lane lane;
     struct kafka_consumer *consumer;
     struct kafka_producer *dead_letters;
 
@@ -26,12 +35,20 @@ struct consume {
     struct error read_errors[BATCH_SIZE];  /* or why it has none. */
 };
 
-static void open_job(struct links *links, void *state) {
-    struct consume *consume = state;
+static void open_lane(struct links *links, struct consume *consume, enum lane lane) {
+    consume->lane = lane;
     consume->consumer =
-        kafka_consumer_new(kafka_configured_brokers, WORKERS_GROUP, REQUESTS_TOPIC, BATCH_SIZE);
+        kafka_consumer_new(kafka_configured_brokers, worker_groups[lane], request_topics[lane], BATCH_SIZE);
     consume->dead_letters =
         kafka_producer_new(links->loop, kafka_configured_brokers, DEAD_LETTERS_TOPIC, SPREAD_BY_KEY);
+}
+
+static void open_ordinary(struct links *links, void *state) {
+    open_lane(links, state, LANE_ORDINARY);
+}
+
+static void open_vip(struct links *links, void *state) {
+    open_lane(links, state, LANE_VIP);
 }
 
 static void close_job(struct links *links, void *state) {
@@ -62,7 +79,7 @@ static struct slice at_most(const void *bytes, size_t len, size_t max_len) {
 static void add_dead_letter(struct kafka_batch *batch, const rd_kafka_message_t *message,
                             const char *reason) {
     struct buffer source = {0};
-    buffer_printf(&source, REQUESTS_TOPIC "/%d/", message->partition);
+    buffer_printf(&source, "%s/%d/", rd_kafka_topic_name(message->rkt), message->partition);
     buffer_add_integer(&source, message->offset);
     rd_kafka_headers_t *headers = rd_kafka_headers_new(2);
     rd_kafka_header_add(headers, "reason", -1, reason, -1);
@@ -96,11 +113,23 @@ static enum step step(struct links *links, void *state) {
     consume->count = kafka_consumer_fetch(consume->consumer, FETCH_WAIT_MS, &consume->messages);
     bool is_done = write_orders(links, consume) && send_dead_letters(links, consume);
     if (is_done) kafka_consumer_finish(consume->consumer);
-    metric_set(&lag, 0, kafka_consumer_lag(consume->consumer));
+    metric_set(&lag, consume->lane, kafka_consumer_lag(consume->consumer));
+    bool has_backlog = is_done && consume->count == BATCH_SIZE;
+    if (consume->lane == LANE_VIP) vips_have_backlog = has_backlog;
     if (!is_done) return STEP_FAILED;
-    return consume->count == BATCH_SIZE ? STEP_BUSY : STEP_IDLE;
+    return has_backlog && (consume->lane == LANE_VIP || !vips_have_backlog) ? STEP_BUSY : STEP_IDLE;
+}
+
+static void yield_to_vips(int64_t timeout_ms) {
+    int64_t waited_ms = 0;
+    do {
+        clock_sleep_ms(timeout_ms);
+        waited_ms += timeout_ms;
+    } while (vips_have_backlog && waited_ms < LONGEST_YIELD_MS);
 }
 
 /* The short rest after a small batch lets a larger one gather: a transaction costs as much as 50 orders. */
-const struct job consume_job = {sizeof(struct consume), .needs_topics = true,  open_job, step, close_job,
-                                .idle_ms = 10,          .wait = clock_sleep_ms};
+const struct job consume_job = {sizeof(struct consume), .needs_topics = true, open_ordinary, step, close_job,
+                                .idle_ms = GATHER_MS,   .wait = yield_to_vips};
+const struct job consume_vip_job = {sizeof(struct consume), .needs_topics = true,  open_vip, step, close_job,
+                                    .idle_ms = GATHER_MS,   .wait = clock_sleep_ms};

@@ -19,5 +19,5 @@ struct job {
     void (*wait)(int64_t timeout_ms); /* How it spends that time. */
 };
 
-extern const struct job consume_job, expire_job, relay_to_redis_job, relay_to_events_job, republish_job,
-    repair_job, compare_job, retire_job;
+extern const struct job consume_job, consume_vip_job, expire_job, relay_to_redis_job, relay_to_events_job,
+    republish_job, repair_job, compare_job, retire_job;

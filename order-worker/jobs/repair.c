@@ -132,13 +132,13 @@ static bool follow_workers(struct links *links, struct repairs *repairs) {
     for (size_t i = 0; repairs->fence_set_us == 0 && i < repairs->count; i++) {
         int64_t in_kafka_us = repairs->each[i]->in_kafka_us;
         if (in_kafka_us <= repairs->written_us || in_kafka_us > now_us) continue;
-        if (!kafka_fence_set(links_fence(links), &links->error)) return false;
+        if (!links_set_fence(links)) return false;
         repairs->fence_set_us = now_us;
     }
     if (repairs->fence_set_us == 0) return true;
 
     bool is_passed;
-    if (!kafka_fence_check(links_fence(links), &is_passed, &links->error)) return false;
+    if (!links_check_fence(links, &is_passed)) return false;
     if (is_passed) {
         repairs->written_us = repairs->fence_set_us;
         repairs->fence_set_us = 0;

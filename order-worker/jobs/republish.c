@@ -13,22 +13,24 @@ METRIC(republished, "seckill_republished_total", "Purchases published in a gatew
        .label = NULL)
 
 struct republish {
-    struct kafka_producer *requests;
+    struct kafka_producer *requests[LANE_COUNT];
     struct sale_ids page;
     struct unsent_batch found[PAGE_SALES];
 };
 
 static void open_job(struct links *links, void *state) {
     struct republish *republish = state;
-    republish->requests =
-        kafka_producer_new(links->loop, kafka_configured_brokers, REQUESTS_TOPIC, SPREAD_BY_TIME);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        republish->requests[lane] =
+            kafka_producer_new(links->loop, kafka_configured_brokers, request_topics[lane], SPREAD_BY_TIME);
     republish->page.limit = PAGE_SALES;
     republish->page.are_cached_only = true;
 }
 
 static void close_job(struct links *links, void *state) {
     (void)links;
-    kafka_producer_free(((struct republish *)state)->requests);
+    struct republish *republish = state;
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) kafka_producer_free(republish->requests[lane]);
 }
 
 static bool find_overdue(struct links *links, struct republish *republish) {
@@ -40,13 +42,13 @@ static bool find_overdue(struct links *links, struct republish *republish) {
     return links_await(links);
 }
 
-static bool publish(struct links *links, struct republish *republish) {
+static bool publish(struct links *links, struct republish *republish, enum lane lane) {
     struct buffer scratch = {0};
-    struct kafka_batch *batch = kafka_batch_begin(republish->requests);
+    struct kafka_batch *batch = kafka_batch_begin(republish->requests[lane]);
     int64_t count = 0;
     for (const struct unsent_batch *at = republish->found; at < republish->found + republish->page.count;
          at++) {
-        for (size_t i = 0; i < at->count; i++, count++) {
+        for (size_t i = 0; at->lane == lane && i < at->count; i++, count++) {
             struct request_message message = request_write(REQUEST_PURCHASE, &at->orders[i], &scratch);
             kafka_batch_add(batch, message.key, message.value, NULL);
         }
@@ -81,7 +83,8 @@ static enum step step(struct links *links, void *state) {
         links_blame_ledger(links);
         return STEP_FAILED;
     }
-    bool is_done = find_overdue(links, republish) && publish(links, republish) && mark_sent(links, republish);
+    bool is_done = find_overdue(links, republish) && publish(links, republish, LANE_VIP) &&
+                   publish(links, republish, LANE_ORDINARY) && mark_sent(links, republish);
     for (size_t i = 0; i < republish->page.count; i++) {
         orders_free(republish->found[i].orders, republish->found[i].count);
     }

@@ -13,8 +13,8 @@ bool mend_begin(struct links *links, struct mend *mend, const char *sale_id, boo
     if (!mend->is_under_way) {
         mend_end(links, mend);
     } else if (republishes) {
-        mend->requests =
-            kafka_producer_new(links->loop, kafka_configured_brokers, REQUESTS_TOPIC, SPREAD_BY_TIME);
+        mend->requests = kafka_producer_new(links->loop, kafka_configured_brokers,
+                                            request_topics[LANE_ORDINARY], SPREAD_BY_TIME);
     }
     return true;
 }

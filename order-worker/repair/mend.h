@@ -1,5 +1,5 @@
 /* Repairs a sale while it sells: applies all its orders again and, if units are stranded, publishes again the
- * purchases that Redis has as queued. */
+ * purchases that Redis has as queued. A record does not say its lane, so all go by the ordinary one. */
 #pragma once
 
 #include "order-worker/repair/reload.h"

@@ -110,6 +110,11 @@ bool replay_requests(struct links *links, const char *topic, struct kafka_start 
     return run_pass(links, topic, start, take_requests, pass);
 }
 
+bool replay_lanes(struct links *links, struct kafka_start start, struct pass *pass) {
+    return replay_requests(links, request_topics[LANE_VIP], start, pass) &&
+           replay_requests(links, request_topics[LANE_ORDINARY], start, pass);
+}
+
 static void put_header(struct buffer *out, const rd_kafka_message_t *message, const char *name) {
     rd_kafka_headers_t *headers;
     const void *value = NULL;

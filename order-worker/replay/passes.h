@@ -15,8 +15,11 @@ struct pass {
 
 bool replay_events(struct links *links, struct pass *pass);
 
-/* `topic` is that of the requests, or of their dead letters. */
+/* `topic` is that of a lane, or of the dead letters. */
 bool replay_requests(struct links *links, const char *topic, struct kafka_start start, struct pass *pass);
+
+/* The requests of every lane, VIPs' first, as the workers would have written them. */
+bool replay_lanes(struct links *links, struct kafka_start start, struct pass *pass);
 
 /* Prints each as a line of JSON. */
 bool replay_list_dead_letters(struct links *links, struct kafka_start start);

@@ -92,6 +92,6 @@ bool rebuild_ledger(struct links *links, struct rebuild *rebuild) {
         return false;
 
     if (rebuild->sales > 0) clock_sleep_ms(PURCHASE_DEADLINE_MS); /* For the last purchases to reach Kafka. */
-    return replay_requests(links, REQUESTS_TOPIC, KAFKA_FROM_BEGINNING, &rebuild->requests) &&
+    return replay_lanes(links, KAFKA_FROM_BEGINNING, &rebuild->requests) &&
            (is_dry_run || each_unfinished(links, finish, rebuild));
 }

@@ -18,6 +18,7 @@ enum letters { LETTERS_LIST, LETTERS_REDRIVE, LETTERS_UNASKED };
 static const char *const letter_actions[] = {"list", "redrive", NULL};
 static const char *from;
 static int dead_letters = LETTERS_UNASKED;
+static int lane = LANE_COUNT;
 static struct kafka_start start;
 
 static bool read_start(const char *text, struct error *error) {
@@ -43,6 +44,8 @@ const struct setting replay_settings[] = {
      .help = "For replay: only the requests, from `beginning`, an RFC 3339 time, an OFFSET in every "
              "partition, or "
              "PARTITION:OFFSET. Not for a ledger that has been restored."},
+    {"TOPIC", SETTING_CHOICE, &lane, .optional = true, .is_option = true, .choices = request_topics,
+     .help = "For replay --from: only this topic of the two, each of which has offsets of its own."},
     {"DEAD_LETTERS", SETTING_CHOICE, &dead_letters, .optional = true, .is_option = true,
      .choices = letter_actions, .help = "For replay: print the dead letters, or try them again."},
     {"DRY_RUN", SETTING_SWITCH, &ledger_configured.is_dry_run, .optional = true, .is_option = true,
@@ -80,12 +83,17 @@ static bool replay(struct links *links, struct rebuild *done) {
     if (!ledger_connect(links->ledger)) return links_blame_ledger(links);
     if (dead_letters == LETTERS_REDRIVE)
         return replay_requests(links, DEAD_LETTERS_TOPIC, start, &done->requests);
-    if (from != NULL) return replay_requests(links, REQUESTS_TOPIC, start, &done->requests);
+    if (lane != LANE_COUNT) return replay_requests(links, request_topics[lane], start, &done->requests);
+    if (from != NULL) return replay_lanes(links, start, &done->requests);
     return links_reach_redis(links) && rebuild_ledger(links, done);
 }
 
 int replay_command(const char *operand) {
     (void)operand;
+    if (lane != LANE_COUNT && (from == NULL || dead_letters != LETTERS_UNASKED)) {
+        fputs("seckill-worker: --topic goes with --from, and not with --dead-letters\n", stderr);
+        return 2;
+    }
     if (from == NULL) start = KAFKA_FROM_BEGINNING;
     ledger_configured.timeout_ms = MAX(ledger_configured.timeout_ms, MIN_TIMEOUT_MS);
     ledger_configured.is_rebuilding = from == NULL && dead_letters == LETTERS_UNASKED;

@@ -14,6 +14,7 @@ local function count(bytes, position, sign)
     if holding == HOLDING_UNPAID then item.unpaid = item.unpaid + units end
     if holding == HOLDING_PAID then item.paid = item.paid + units end
     item.orders, item.versions = item.orders + sign, item.versions + sign * version
+    if version > 0 then item.written = item.written + sign end
     return sku, units
 end
 

@@ -1,8 +1,8 @@
 #!lua flags=allow-oom
 -- Stores a sale's definition if it is newer than the one here. It holds total stock and leaves the counts
 -- alone, so doing this twice changes nothing.
--- ARGV: the mode (see apply.c), a lock's token, version, document, paused, starts_at, ends_at, limit, and then
--- each item's SKU, stock and limit.
+-- ARGV: the mode (see apply.c), a lock's token, version, document, paused, starts_at, ends_at, limit,
+-- vip_starts_at, and then each item's SKU, stock and limit.
 --#include records.lua
 
 local TOMBSTONE_MS = 3600 * 1000 -- After that, the ledger is asked again.
@@ -33,7 +33,7 @@ for i = 1, #stored, 2 do
     items[stored[i]].stock = nil -- Stays so for an item that the new definition drops.
 end
 local total_stock = 0
-for i = 9, #ARGV, 3 do
+for i = 10, #ARGV, 3 do
     local item = items[ARGV[i]] or decode_item(nil)
     item.stock, item.limit, items[ARGV[i]] = tonumber(ARGV[i + 1]), tonumber(ARGV[i + 2]), item
     total_stock = total_stock + item.stock
@@ -49,9 +49,10 @@ store_items(items, old and old.leased_until or 0)
 
 -- A sale that opens stays closed while a gateway may be calling it closed.
 if old and old.state ~= OPEN then
-    call('HSET', SALE, 'closed_as', old.state, 'closed_until', old.leased_until)
+    local was_stricter = old.state == EARLY and now < old.closed_until
+    call('HSET', SALE, 'closed_as', was_stricter and old.closed_as or old.state, 'closed_until', old.leased_until)
 end
 call('HSET', SALE, 'version', ARGV[3], 'document', ARGV[4], 'paused', ARGV[5], 'starts_at', ARGV[6],
-     'ends_at', ARGV[7], 'limit', ARGV[8], 'epoch', old and old.epoch or now)
+     'ends_at', ARGV[7], 'limit', ARGV[8], 'vip_starts_at', ARGV[9], 'epoch', old and old.epoch or now)
 call('HSET', SALE, 'terms', terms(total_stock))
 return 1

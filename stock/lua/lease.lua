@@ -10,8 +10,7 @@ if found ~= READY then return {found} end
 local now = now_ms()
 local sale = load_sale(now)
 
-local length, same_epoch = tonumber(ARGV[1]), sale.epoch == tonumber(ARGV[2])
-if sale.state == SCHEDULED then length = math.min(length, sale.starts_at - now) end
+local length, same_epoch = math.min(tonumber(ARGV[1]), sale.opens_at - now), sale.epoch == tonumber(ARGV[2])
 local document = same_epoch and sale.version == tonumber(ARGV[3]) and '' or call('HGET', SALE, 'document')
 
 local items, refuses = call('HGETALL', ITEMS), sale.state ~= OPEN

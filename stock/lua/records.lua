@@ -4,7 +4,7 @@ local ITEMS = KEYS[2]   -- Hash: SKU -> item record.
 local ORDERS = KEYS[3]  -- Hash of order records: a link, then proto/packed.h. See below.
 local BUYERS = KEYS[4]  -- Hash: buyer tag -> link to the latest order, then units in later orders by SKU.
 local WINNERS = KEYS[5] -- String: four bytes of each buyer's tag, in order of their first orders.
-local UNSENT = KEYS[6]  -- Stream: the ids and the time of each batch that Kafka may not have yet.
+local UNSENT = KEYS[6]  -- Stream: the ids, time and lane of each batch that Kafka may not have yet.
 local LOCK = KEYS[7]    -- String: the server's id, and the token of whoever repairs the sale.
 --#include server.lua
 
@@ -16,7 +16,7 @@ local call, pack, unpack_record, sub, rep = redis.call, struct.pack, struct.unpa
 -- with the link of the later one before it. Only a buyer with later orders has a record in BUYERS.
 local NO_LINK = '\0\0\0\0\0\0\0\0'
 local HOLDING_NOTHING, HOLDING_UNPAID, HOLDING_PAID = 0, 1, 2
-local OPEN, SCHEDULED, PAUSED, ENDED = 0, 1, 2, 3
+local OPEN, SCHEDULED, PAUSED, ENDED, EARLY = 0, 1, 2, 3, 4 -- See lease.h.
 
 local ABSENT, CLOSED, READY, ARCHIVED = 0, 1, 2, 3 -- See stock.h.
 
@@ -41,37 +41,37 @@ end
 -- The sale as it stands at `now`, or nil if it is not here.
 local function load_sale(now)
     local f = call('HMGET', SALE, 'version', 'epoch', 'paused', 'starts_at', 'ends_at', 'limit',
-                   'leased_until', 'closed_as', 'closed_until')
+                   'leased_until', 'closed_as', 'closed_until', 'vip_starts_at')
     if not f[1] then return nil end
-    local starts_at, ends_at = tonumber(f[4]), tonumber(f[5])
-    local state = OPEN
+    local starts_at, ends_at, vip_starts_at = tonumber(f[4]), tonumber(f[5]), tonumber(f[10])
+    local state, opens_at = OPEN, math.huge
     if ends_at >= 0 and now >= ends_at then
         state = ENDED
     elseif f[3] == '1' then
         state = PAUSED
+    elseif now < vip_starts_at then
+        state, opens_at = SCHEDULED, vip_starts_at
     elseif now < starts_at then
-        state = SCHEDULED
+        state, opens_at = EARLY, starts_at
     end
-    return {version = tonumber(f[1]), epoch = tonumber(f[2]), state = state, starts_at = starts_at,
+    return {version = tonumber(f[1]), epoch = tonumber(f[2]), state = state, opens_at = opens_at,
             limit = tonumber(f[6]), leased_until = tonumber(f[7]) or 0,
             closed_as = tonumber(f[8]), closed_until = tonumber(f[9]) or 0}
 end
 
-local ITEM_FORMAT = '<I6I6I6I6I6I6I6'
+local ITEM_FORMAT = '<I6I6I6I6I6I6I6I6'
 
 local function available(item)
     return item.stock - item.unpaid - item.paid
 end
 
--- `orders` counts records in any state, and `versions` adds up theirs. Nothing is reserved before
--- `sold_out_until`.
+-- `orders` counts records in any state, `written` those past `queued`, and `versions` adds up theirs. Nothing
+-- is reserved before `sold_out_until`.
 local function decode_item(record)
-    local stock, limit, unpaid, paid, orders, versions, sold_out_until = 0, 0, 0, 0, 0, 0, 0
-    if record then
-        stock, limit, unpaid, paid, orders, versions, sold_out_until = unpack_record(ITEM_FORMAT, record)
-    end
+    local stock, limit, unpaid, paid, orders, versions, written, sold_out_until =
+        unpack_record(ITEM_FORMAT, record or rep('\0', struct.size(ITEM_FORMAT)))
     return {stock = stock, limit = limit, unpaid = unpaid, paid = paid, orders = orders, versions = versions,
-            sold_out_until = sold_out_until, was_sold_out = stock <= unpaid + paid}
+            written = written, sold_out_until = sold_out_until, was_sold_out = stock <= unpaid + paid}
 end
 
 local function sum_items()
@@ -86,8 +86,8 @@ end
 
 -- The definition in brief, which is stored with it to show damage.
 local function terms(total_stock)
-    local fields = call('HMGET', SALE, 'version', 'paused', 'starts_at', 'ends_at', 'limit')
-    for i = 1, 5 do fields[i] = fields[i] or '' end
+    local fields = call('HMGET', SALE, 'version', 'paused', 'starts_at', 'ends_at', 'limit', 'vip_starts_at')
+    for i = 1, #fields do fields[i] = fields[i] or '' end
     return table.concat(fields, ' ') .. string.format(' %d %d', call('HSTRLEN', SALE, 'document'), total_stock)
 end
 
@@ -98,7 +98,7 @@ local function store_items(items, leased_until)
         if item.was_sold_out and available(item) > 0 then item.sold_out_until = leased_until end
         fields[#fields + 1] = sku
         fields[#fields + 1] = pack(ITEM_FORMAT, item.stock, item.limit, item.unpaid, item.paid, item.orders,
-                                   item.versions, item.sold_out_until)
+                                   item.versions, item.written, item.sold_out_until)
     end
     call('HSET', ITEMS, unpack(fields))
 end

@@ -1,17 +1,18 @@
 #!lua
--- Decides a batch of purchases, each in turn. ARGV: queued orders, still without their time.
+-- Decides a batch of purchases, each in turn. ARGV: queued orders, still without their time; their lane.
 -- Returns the time, the id of the unsent entry, one letter for each purchase (see reserve.c), and then the
 -- id and packed order of each repeat.
 --#include records.lua
 --#include batch.lua
 
 local DOUBLE_CLICK_MS, DOUBLE_CLICK_DEPTH = 5000, 32
-local REFUSALS = {[SCHEDULED] = 'n', [PAUSED] = 'p', [ENDED] = 'e'}
+local lane = table.remove(ARGV)
+local REFUSALS = {[SCHEDULED] = 'n', [PAUSED] = 'p', [ENDED] = 'e', [EARLY] = lane == '0' and 'n'}
 
 local now = now_ms()
 if presence() ~= READY then return {now, '', rep('?', #ARGV)} end
 local sale = load_sale(now)
-local closed = REFUSALS[now < sale.closed_until and sale.closed_as or sale.state]
+local closed = now < sale.closed_until and REFUSALS[sale.closed_as] or REFUSALS[sale.state]
 
 local function is_keyless(id)
     return string.byte(id, 20) % 2 == 1
@@ -91,7 +92,8 @@ for i = 1, #ARGV do outcomes[i] = decide(ARGV[i], tags[i]) end
 
 if accepted_count > 0 then
     store_batch(sale.leased_until)
-    reply[2] = call('XADD', UNSENT, '*', 'orders', pack(rep('c20', accepted_count), unpack(accepted)), 'at', now)
+    reply[2] = call('XADD', UNSENT, '*', 'orders', pack(rep('c20', accepted_count), unpack(accepted)),
+                    'at', now, 'lane', lane)
 end
 reply[3] = table.concat(outcomes)
 return reply

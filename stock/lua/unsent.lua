@@ -1,6 +1,6 @@
 #!lua flags=no-writes
--- The oldest unsent entry, if it is older than ARGV[1] milliseconds: its id, and then those of its orders
--- that the ledger is not known to have, each as its id and then packed.
+-- The oldest unsent entry, if it is older than ARGV[1] milliseconds: its id, its lane, and then those of its
+-- orders that the ledger is not known to have, each as its id and then packed.
 --#include records.lua
 
 local QUEUED = '\0\0\0\0' -- As a version.
@@ -8,7 +8,7 @@ local QUEUED = '\0\0\0\0' -- As a version.
 local entry = call('XRANGE', UNSENT, '-', now_ms() - ARGV[1], 'COUNT', 1)[1]
 if not entry then return {} end
 
-local reply, joined = {entry[1]}, entry[2][2]
+local reply, joined = {entry[1], tonumber(entry[2][6])}, entry[2][2]
 for at = 1, #joined, 20 do
     local id = sub(joined, at, at + 19)
     local first, later = unpack(call('HMGET', ORDERS, sub(id, 1, 12), id))

@@ -28,7 +28,8 @@ static void renew(void) {
 static enum reserve_outcome from_memory(int buyer, int item) {
     struct order order = test_order(buyer, "k", item, 1);
     enum reserve_outcome outcome;
-    return lease_refuses(&lease, &lease.sale->items[item], &order.id, &outcome) ? outcome : ASK_REDIS;
+    return lease_refuses(&lease, &lease.sale->items[item], &order.id, test_lane, &outcome) ? outcome
+                                                                                           : ASK_REDIS;
 }
 
 static void add_winners(int first, int count) {
@@ -146,6 +147,70 @@ Test(lease, it_does_not_outlast_the_start_of_the_sale) {
     test_sale_define();
     renew();
     if (lease.state == SALE_SCHEDULED) expect_no_sale_until_the_lease_ends(RESERVE_NOT_STARTED);
+}
+
+static void define_early_start(void) {
+    test_sale->starts_at_ms = clock_now_ms() + HOUR_MS;
+    test_sale->vip = (struct vip_terms){true, .early_seconds = 2 * HOUR_MS / 1000};
+    test_sale_define();
+}
+
+Test(lease, an_early_start_is_for_vips_alone) {
+    test_sale_draft(1, 5);
+    define_early_start();
+    renew();
+    expect_strangers_hear(RESERVE_NOT_STARTED, 0);
+    cr_expect_eq(test_buy(test_order(1, "k", 0, 1)), RESERVE_NOT_STARTED);
+    test_lane = LANE_VIP;
+    expect_strangers_hear(ASK_REDIS, 0);
+    cr_expect_eq(test_buy(test_order(1, "k", 0, 1)), RESERVE_ACCEPTED);
+
+    test_sale_define();
+    cr_expect_eq(test_buy(test_order(2, "k", 0, 1)), RESERVE_ACCEPTED, "an edit does not close it to them");
+    test_sale->paused = true;
+    test_sale_define();
+    cr_expect_eq(test_buy(test_order(3, "k", 0, 1)), RESERVE_PAUSED);
+}
+
+Test(lease, vips_wait_for_a_paused_lease_to_end_however_many_edits_follow) {
+    test_sale_draft(1, 1);
+    test_sale->paused = true;
+    test_sale_define();
+    renew();
+    test_sale->paused = false;
+    define_early_start();
+    define_early_start();
+    test_lane = LANE_VIP;
+    expect_no_sale_until_the_lease_ends(RESERVE_PAUSED);
+}
+
+Test(lease, it_does_not_outlast_the_start_for_either_lane) {
+    test_sale_draft(1, 5);
+    test_sale->vip = (struct vip_terms){true, .early_seconds = 60};
+    for (test_lane = 0; test_lane < LANE_COUNT; test_lane++) {
+        int64_t opens_at_ms = clock_now_ms() + STOCK_LEASE_MS / 2;
+        test_sale->starts_at_ms = opens_at_ms + (test_lane == LANE_VIP ? 60000 : 0);
+        test_sale_define();
+        renew();
+        if (from_memory(-1, 0) == RESERVE_NOT_STARTED)
+            cr_expect_leq(lease.until_us - lease.sent_us, STOCK_LEASE_MS / 2 * 1000);
+    }
+}
+
+Test(lease, the_backlog_is_the_orders_that_the_ledger_has_not_answered) {
+    test_sale_open(2, 5);
+    struct order first = test_order(1, "k", 0, 2);
+    test_buy(first);
+    test_buy(test_order(2, "k", 0, 1));
+    test_buy(test_order(2, "l", 1, 1));
+    renew();
+    cr_expect_eq(lease_backlog(&lease), 3);
+
+    test_apply(test_order_as(first, ORDER_PENDING_PAYMENT, 1));
+    test_apply(test_order_as(first, ORDER_PAID, 2));
+    add_winners(10, 1);
+    renew();
+    cr_expect_eq(lease_backlog(&lease), 2);
 }
 
 Test(lease, a_sold_out_item_does_not_hold_up_another) {

@@ -34,6 +34,16 @@ Test(unsent, an_entry_has_the_accepted_orders_of_its_batch) {
     for (size_t i = 0; i < batch.count; i++) test_assert_same_order(&batch.orders[i], &orders[i]);
 }
 
+Test(unsent, an_entry_keeps_its_lane) {
+    test_sale_open(1, 2);
+    for (test_lane = 0; test_lane < LANE_COUNT; test_lane++) {
+        test_buy(test_order((int)test_lane, "k", 0, 1));
+        find(0);
+        cr_expect(batch.count == 1 && batch.lane == test_lane);
+        cr_assert(AWAIT(stock_mark_sent, test_redis, &batch.entry));
+    }
+}
+
 Test(unsent, entries_come_oldest_first_until_they_are_marked_sent) {
     cr_expect_str_empty(find(0));
     test_sale_open(1, 2);

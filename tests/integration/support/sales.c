@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 struct sale *test_sale;
+enum lane test_lane;
 struct unsent_entry test_unsent;
 
 void test_sale_set_up(void) {
@@ -100,10 +101,10 @@ static void on_reserved(enum call_status status, const redisReply *reply, void *
 
 void test_reserve(struct order *orders, size_t count, enum reserve_outcome *outcomes) {
     for (size_t i = 0; i < count; i++) {
-        reservations[i] = (struct reservation){&orders[i], RESERVE_OUTCOME_COUNT};
+        reservations[i] = (struct reservation){&orders[i], .outcome = RESERVE_OUTCOME_COUNT};
         each[i] = &reservations[i];
     }
-    redis_send(test_redis, reserve_call(each, count), on_reserved, &count);
+    redis_send(test_redis, reserve_call(each, count, test_lane), on_reserved, &count);
     test_await_done();
     for (size_t i = 0; i < count; i++) outcomes[i] = reservations[i].outcome;
 }

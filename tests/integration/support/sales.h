@@ -12,6 +12,7 @@
     TestSuite(name, .init = test_sale_set_up, .fini = test_sale_tear_down, .timeout = TEST_TIMEOUT_SECONDS)
 
 extern struct sale *test_sale;
+extern enum lane test_lane;             /* Of the purchases from now on. */
 extern struct unsent_entry test_unsent; /* Of the latest test_reserve. Its id is empty if there was none. */
 
 void test_sale_set_up(void); /* Includes test_redis_set_up. */

@@ -18,19 +18,27 @@ static const char elaborate[] =
     "'ends_at':'2030-11-11T16:00:00.25Z','per_buyer_limit':null,'payment_seconds':60,'late_payment':'refund',"
     "'show_remaining':false,'items':[{'sku':'shoe','price':129900,'stock':500,'name':'Shoe',"
     "'image_url':'/shoe.png','per_buyer_limit':2},{'sku':'hat','price':0,'stock':0}],"
-    "'limits':[{'scope':'sale','rate':0.5,'burst':4}]}";
+    "'entry':'token','token_seconds':5,'vip':{'early_seconds':60,'reserved_share':0.25},"
+    "'limits':[{'scope':'sale','rate':0.5,'burst':4},"
+    "{'scope':'ip','algorithm':'leaky_bucket','rate':2,'burst':0},"
+    "{'scope':'buyer','algorithm':'fixed_window','limit':3,'window_seconds':0.5},"
+    "{'scope':'sale','algorithm':'sliding_window','limit':600,'window_seconds':60,'min_rate':10}]}";
 
 /* The same in format 1. PostgreSQL and Redis hold it across upgrades, so every release must read it. */
 static const char stored[] =
     "{'v':1,'salt':'AAECAwQFBgcICQoLDA0ODw','id':'winter','version':7,'updated_at':'2030-01-02T03:04:05.678Z'"
     ","
     "'paused':true,'archived':false,'name':'双十一','currency':'USD','starts_at':'2030-11-10T16:00:00Z',"
-    "'ends_at':'2030-11-11T16:00:00.250Z','per_buyer_limit':null,'payment_seconds':60,'entry':'open',"
-    "'late_payment':'refund','show_remaining':false,'token_seconds':30,'vip':null,'shards':1,"
+    "'ends_at':'2030-11-11T16:00:00.250Z','per_buyer_limit':null,'payment_seconds':60,'entry':'token',"
+    "'late_payment':'refund','show_remaining':false,'token_seconds':5,"
+    "'vip':{'early_seconds':60,'reserved_share':0.25},'shards':1,"
     "'redis_pool':null,'items':["
     "{'sku':'shoe','name':'Shoe','price':129900,'image_url':'/shoe.png','per_buyer_limit':2,'stock':500},"
     "{'sku':'hat','name':null,'price':0,'image_url':null,'per_buyer_limit':null,'stock':0}],"
-    "'limits':[{'scope':'sale','algorithm':'token_bucket','rate':0.5,'burst':4}]}";
+    "'limits':[{'scope':'sale','algorithm':'token_bucket','rate':0.5,'burst':4},"
+    "{'scope':'ip','algorithm':'leaky_bucket','rate':2,'burst':0},"
+    "{'scope':'buyer','algorithm':'fixed_window','limit':3,'window_seconds':0.5},"
+    "{'scope':'sale','algorithm':'sliding_window','limit':600,'window_seconds':60,'min_rate':10}]}";
 
 static struct error error;
 
@@ -103,6 +111,9 @@ Test(sale, a_definition_differs_by_meaning_and_not_by_spelling) {
         SALE_WITH("'late_payment':'refund'"),
         SALE_WITH("'show_remaining':false"),
         SALE_WITH("'limits':[]"),
+        SALE_WITH("'entry':'token'"),
+        SALE_WITH("'token_seconds':31"),
+        SALE_WITH("'vip':{}"),
         ITEM_WITH("'price':9,'stock':6"),
         ITEM_WITH("'price':8,'stock':5"),
     };
@@ -181,6 +192,18 @@ Test(sale, a_bad_definition_names_its_field) {
         {ITEM_WITH("'price':1,'stock':1,'image_url':'javascript:go()'"), "`items[0].image_url`"},
         {RULE_WITH("'scope':'sale','rate':0"), "`limits[0].rate`"},
         {RULE_WITH("'scope':'sale','rate':1,'burst':0"), "`limits[0].burst`"},
+        {RULE_WITH("'scope':'sale','limit':5,'window_seconds':1"),
+         "`limits[0].limit` is not for a `token_bucket`"},
+        {RULE_WITH("'scope':'ip','algorithm':'fixed_window','rate':5"), "takes `limit` and `window_seconds`"},
+        {RULE_WITH("'scope':'ip','algorithm':'sliding_window','limit':5"),
+         "`limits[0].window_seconds` is required"},
+        {RULE_WITH("'scope':'buyer','rate':5,'min_rate':1"), "`limits[0].min_rate` is only for"},
+        {RULE_WITH("'scope':'sale','rate':5,'min_rate':6"), "`limits[0].min_rate` must not be above"},
+        {SALE_WITH("'entry':'tokens'"), "`entry` must be"},
+        {SALE_WITH("'token_seconds':0"), "`token_seconds`"},
+        {SALE_WITH("'vip':true"), "`vip` must be an object"},
+        {SALE_WITH("'vip':{'reserved_share':20}"), "`vip.reserved_share` must be a number from 0 to 1"},
+        {SALE_WITH("'vip':{'early':20}"), "`vip.early` is not a known field"},
         {SALE_WITH("'limits':[{},{},{},{},{},{},{},{},{}]"), "`limits` must be"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

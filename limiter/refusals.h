@@ -1,0 +1,28 @@
+/* What one thread remembers of a sale's refusals, so that a flood which is being refused costs Redis nothing.
+ * Others can only use places up, so a refusal stays true until its wait is over, or the rules change. */
+#pragma once
+
+#include "common/memo.h"
+#include "limiter/limiter.h"
+
+#define REFUSALS_CAPACITY 65536 /* Buyers and addresses, for all of a thread's sales. */
+
+struct refusal_memory {
+    int64_t until_us, passes_us;
+};
+
+/* Starts zeroed, with `subjects` set. Times are on the monotonic clock. */
+struct refusals {
+    struct memo *subjects; /* Borrowed, and shared between sales. */
+    int64_t version;
+    int64_t scope_until_us[SCOPE_COUNT]; /* After this, the memo has nothing to look for. */
+    struct refusal_memory of_sale[LANE_COUNT];
+};
+
+/* For an admission that Redis refused, in a call sent at `sent_us`. */
+void refusals_note(struct refusals *refusals, const struct sale *sale, const struct admission *admission,
+                   int64_t sent_us, int64_t now_us);
+
+/* True, with the verdict set, if the admission would be refused. */
+bool refusals_recall(const struct refusals *refusals, const struct sale *sale, struct admission *admission,
+                     int64_t now_us);

@@ -2,6 +2,7 @@
 
 #include "common/http/server.h"
 #include "common/kafka/producer.h"
+#include "gateway/address.h"
 
 struct gateway_config gateway_config;
 
@@ -12,6 +13,8 @@ const struct setting gateway_settings[] = {
      .help = "Address of the buyer API."},
     {"OPS_LISTEN", SETTING_TEXT, AT(ops_listen), .fallback = "127.0.0.1:9080", .check = http_check_address,
      .help = "Address of /healthz, /readyz and /metrics."},
+    {"TRUSTED_PROXIES", SETTING_TEXT, AT(trusted_proxies), .optional = true, .check = address_trust_proxies,
+     .help = "Proxies whose X-Forwarded-For is believed: addresses or CIDRs, separated by commas."},
     {"THREADS", SETTING_INTEGER, AT(threads), .fallback = "1", .min = 1, .max = 128,
      .help = "Event loops, each with its own connections to Redis and Kafka."},
     {"MAX_IN_FLIGHT", SETTING_INTEGER, AT(max_in_flight), .fallback = "8192", .min = 1,

@@ -4,7 +4,7 @@
 #include "common/settings.h"
 
 struct gateway_config {
-    const char *listen, *ops_listen;
+    const char *listen, *ops_listen, *trusted_proxies;
     int64_t threads, max_in_flight, max_waiters;
 };
 

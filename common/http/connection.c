@@ -118,6 +118,7 @@ static void refuse(struct connection *connection, const struct refusal *refusal)
 static void dispatch(struct connection *connection, struct head *head) {
     const struct http_options *options = &connection->set->options;
     head->request.arrived_us = clock_monotonic_us();
+    head->request.peer = connection->peer;
     connection->exchange = (struct http_exchange){
         .is_open = true,
         .is_http10 = head->is_http10,
@@ -303,8 +304,9 @@ static struct connection *connection_new(struct connection_set *set, int fd) {
     return connection;
 }
 
-void connection_admit(struct connection_set *set, int fd) {
+void connection_admit(struct connection_set *set, int fd, struct in6_addr peer) {
     struct connection *connection = connection_new(set, fd);
+    connection->peer = peer;
     connection->is_admitted = true;
     connection_settle(connection);
 }

@@ -32,6 +32,7 @@ struct connection {
     struct connection_set *set;
     LIST_ENTRY(connection) link;
     int fd; /* -1 once lost. An open exchange keeps the rest alive. */
+    struct in6_addr peer;
     struct event *readable;
     struct event *writable; /* Only while there is output. */
     struct timer *wake;     /* NULL until first needed. */
@@ -62,7 +63,7 @@ void connection_set_free(struct connection_set *set);
 
 /* Both own `fd`. A client that is turned away gets the refusal unasked; unless it `may_linger`, it is gone
  * on return. */
-void connection_admit(struct connection_set *set, int fd);
+void connection_admit(struct connection_set *set, int fd, struct in6_addr peer);
 void connection_turn_away(struct connection_set *set, int fd, const struct refusal *refusal, bool may_linger);
 
 /* Borrows `bytes`. Does nothing on a lost connection. */

@@ -4,16 +4,6 @@
 
 #include <ctype.h>
 
-static bool is_blank(char c) {
-    return c == ' ' || c == '\t';
-}
-
-static struct slice trim(struct slice text) {
-    while (text.len > 0 && is_blank(text.data[0])) text = slice_after(text, 1);
-    while (text.len > 0 && is_blank(text.data[text.len - 1])) text.len--;
-    return text;
-}
-
 static bool take_line(struct slice *text, struct slice *line, struct refusal *refusal) {
     *line = cut_at(text, '\n');
     if (line->len == 0 || line->data[line->len - 1] != '\r')
@@ -39,9 +29,9 @@ bool head_refuse_version(struct refusal *refusal) {
 
 static bool split_request_line(struct head *head, struct slice line, struct refusal *refusal) {
     cut_at(&line, ' '); /* llhttp has the method. */
-    line = trim(line);
+    line = cut_blanks(line);
     struct slice target = cut_at(&line, ' ');
-    struct slice version = trim(line);
+    struct slice version = cut_blanks(line);
 
     head->is_http10 = slice_equals(version, SLICE("HTTP/1.0"));
     if (!head->is_http10 && !slice_equals(version, SLICE("HTTP/1.1"))) return head_refuse_version(refusal);
@@ -54,14 +44,14 @@ static bool split_request_line(struct head *head, struct slice line, struct refu
 }
 
 static bool add_header(struct head *head, struct slice line, struct refusal *refusal) {
-    if (is_blank(line.data[0])) return refusal_set(refusal, 400, "a header is folded over several lines");
+    if (cut_is_blank(line.data[0])) return refusal_set(refusal, 400, "a header is folded over several lines");
     if (head->request.header_count == HEAD_MAX_HEADERS)
         return refusal_set(refusal, 431, "the request has more than %d headers", HEAD_MAX_HEADERS);
 
     struct slice name = cut_at(&line, ':');
-    if (name.len == 0 || is_blank(name.data[name.len - 1]))
+    if (name.len == 0 || cut_is_blank(name.data[name.len - 1]))
         return refusal_set(refusal, 400, "a header has no name right before its colon");
-    head->headers[head->request.header_count++] = (struct http_header){name, trim(line)};
+    head->headers[head->request.header_count++] = (struct http_header){name, cut_blanks(line)};
     return true;
 }
 

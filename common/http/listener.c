@@ -119,11 +119,17 @@ static void pause_accepting(struct listener *listener, int cause) {
     timer_set(listener->pause, PAUSE_MS);
 }
 
+static struct in6_addr host_of(const union endpoint *endpoint) {
+    if (endpoint->any.sa_family == AF_INET6) return endpoint->v6.sin6_addr;
+    return (struct in6_addr){.s6_addr32 = {0, 0, htonl(0xffff), endpoint->v4.sin_addr.s_addr}};
+}
+
 static void accept_clients(struct listener *listener, int limit) {
     for (int i = 0; i < limit; i++) {
-        int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        union endpoint peer = {0};
+        int fd = accept4(listener->fd, &peer.any, &(socklen_t){sizeof peer}, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd >= 0) {
-            listener->on_client(fd, listener->arg);
+            listener->on_client(fd, host_of(&peer), listener->arg);
         } else if (errno == EAGAIN) {
             listener->has_warned = false;
             return;

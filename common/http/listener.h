@@ -4,8 +4,10 @@
 #include "common/error.h"
 #include "common/loop.h"
 
+#include <netinet/in.h>
+
 struct listener;
-typedef void listener_cb(int fd, void *arg); /* Owns `fd`. */
+typedef void listener_cb(int fd, struct in6_addr peer, void *arg); /* Owns `fd`. IPv4 is mapped. */
 
 /* Clients wait in the backlog until listener_start. NULL on error. */
 struct listener *listener_open(struct loop *loop, const char *address, bool shares_port,

@@ -4,6 +4,8 @@
 #include "common/buffer.h"
 #include "common/loop.h"
 
+#include <netinet/in.h>
+
 enum http_verb { VERB_GET, VERB_POST, VERB_PUT, VERB_DELETE, VERB_OTHER }; /* HEAD arrives as GET. */
 
 struct http_header {
@@ -16,7 +18,8 @@ struct http_request {
     struct slice path, query, body;
     const struct http_header *headers;
     size_t header_count;
-    int64_t arrived_us; /* On the monotonic clock, read after its last byte was received. */
+    int64_t arrived_us;   /* On the monotonic clock, read after its last byte was received. */
+    struct in6_addr peer; /* The other end of the connection. IPv4 is mapped, as in ::ffff:192.0.2.1. */
 };
 
 struct http_response {

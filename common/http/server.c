@@ -78,10 +78,10 @@ static void turn_away(struct http_server *server, int fd) {
     connection_turn_away(&server->connections, fd, &refusal, server->turned_away <= MAX_TURNED_AWAY);
 }
 
-static void on_client(int fd, void *arg) {
+static void on_client(int fd, struct in6_addr peer, void *arg) {
     struct http_server *server = arg;
     if (server->is_started && take_place(server))
-        connection_admit(&server->connections, fd);
+        connection_admit(&server->connections, fd, peer);
     else
         turn_away(server, fd);
 }

@@ -200,7 +200,7 @@ static struct client converse(struct slice plan, struct slice bytes) {
     setsockopt(fds[1], SOL_SOCKET, SO_SNDBUF, &(int){1}, sizeof(int)); /* So that answers have to wait. */
     client = (struct client){.fd = fds[0], .unsent = bytes, .unhandled = bytes};
     server.is_draining = false;
-    connection_admit(&server, fds[1]);
+    connection_admit(&server, fds[1], in6addr_loopback);
 
     for (size_t i = 0; i < plan.len; i++) {
         take_step((unsigned char)plan.data[i]);

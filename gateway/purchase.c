@@ -1,6 +1,7 @@
 #include "gateway/purchase.h"
 
 #include "common/metrics.h"
+#include "gateway/address.h"
 #include "gateway/checkout.h"
 #include "gateway/entry.h"
 #include "gateway/sale_cache.h"
@@ -154,7 +155,8 @@ static void decide(struct visit *visit) {
 
 void purchase_handle(struct visit *visit, const struct http_request *request) {
     struct purchase *purchase = purchase_of(visit);
-    purchase->admission = (struct admission){.buyer = &visit->order.id};
+    purchase->admission =
+        (struct admission){.buyer = &visit->order.id, .address = address_of_client(request)};
     struct error error;
     if (recall_body(&visit->gateway->last_wish, request->body, &visit->order, &error) &&
         read_key(request, purchase, &error) && read_token(request, purchase, &error)) {

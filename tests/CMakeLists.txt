@@ -10,3 +10,7 @@ endfunction()
 
 add_suite(unit-tests unit gateway)
 add_suite(integration-tests integration limiter order-worker)
+
+add_library(skew MODULE support/skew.c)
+target_compile_options(skew PRIVATE -fno-sanitize=all)
+set_target_properties(skew PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

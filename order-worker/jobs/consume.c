@@ -1,7 +1,7 @@
 /* Kafka ─► ledger ─► dead letters ─► offsets. A batch stays in hand until all of that has happened.
  *
  * Each lane has a job, so a VIP's request never waits behind the others. While VIPs have a backlog of their
- * own, the ordinary job stands back, and only writes a batch now and then. */
+ * own, the ordinary job writes one batch for every few of theirs. */
 #include "common/clock.h"
 #include "common/kafka/consumer.h"
 #include "common/log.h"
@@ -11,7 +11,7 @@
 
 #include <stdatomic.h>
 
-enum { GATHER_MS = 10, LONGEST_YIELD_MS = 250 };
+enum { GATHER_MS = 10, YIELD_BATCHES = 4, LONGEST_YIELD_MS = 3000 };
 enum { BATCH_SIZE = 1000, FETCH_WAIT_MS = 200, LETTER_KEY_BYTES = 4096, LETTER_VALUE_BYTES = 512 * 1024 };
 
 METRIC(batch_sizes, "seckill_ledger_batch_size", "Requests written in one transaction.", METRIC_SIZES,
@@ -22,6 +22,7 @@ METRIC(dead_letters, "seckill_dead_letters_total", "Messages moved to " DEAD_LET
        METRIC_COUNTER, .label = NULL)
 
 static atomic_bool vips_have_backlog;
+static atomic_uint vip_batches;
 
 struct consume {
     enum lane lane;
@@ -115,17 +116,20 @@ static enum step step(struct links *links, void *state) {
     if (is_done) kafka_consumer_finish(consume->consumer);
     metric_set(&lag, consume->lane, kafka_consumer_lag(consume->consumer));
     bool has_backlog = is_done && consume->count == BATCH_SIZE;
-    if (consume->lane == LANE_VIP) vips_have_backlog = has_backlog;
+    if (consume->lane == LANE_VIP) {
+        vips_have_backlog = has_backlog;
+        vip_batches++;
+    }
     if (!is_done) return STEP_FAILED;
     return has_backlog && (consume->lane == LANE_VIP || !vips_have_backlog) ? STEP_BUSY : STEP_IDLE;
 }
 
 static void yield_to_vips(int64_t timeout_ms) {
-    int64_t waited_ms = 0;
+    unsigned first = vip_batches;
+    int64_t until_us = clock_monotonic_us() + LONGEST_YIELD_MS * 1000;
     do {
         clock_sleep_ms(timeout_ms);
-        waited_ms += timeout_ms;
-    } while (vips_have_backlog && waited_ms < LONGEST_YIELD_MS);
+    } while (vips_have_backlog && vip_batches - first < YIELD_BATCHES && clock_monotonic_us() < until_us);
 }
 
 /* The short rest after a small batch lets a larger one gather: a transaction costs as much as 50 orders. */

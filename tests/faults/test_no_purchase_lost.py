@@ -9,7 +9,7 @@ from support.programs import GATEWAY, WORKER
 from support.sale import OUTCOME_UNKNOWN, UNAVAILABLE
 from support.stack import WORKERS
 from support.timing import eventually
-from support.tools import event_types, redis, sql
+from support.tools import event_types, messages, redis, sql
 
 
 def test_a_worker_publishes_what_a_gateway_never_did(stack, sale, buy_unheard):
@@ -19,6 +19,15 @@ def test_a_worker_publishes_what_a_gateway_never_did(stack, sale, buy_unheard):
 
     assert sale.written(order)["status"] == "pending_payment"
     eventually(lambda: total(stack.worker_operations, "seckill_republished_total") > republished_before)
+
+
+def test_it_is_published_in_its_own_lane(stack, new_sale, buy_unheard):
+    sale = new_sale(vip={})
+
+    order = sale.written(buy_unheard(sale, "vip unheard"))
+
+    assert messages(stack, "seckill_requests_vip", order["id"])
+    assert not messages(stack, "seckill_requests", order["id"])
 
 
 def test_an_unacknowledged_purchase_outlives_its_gateway(stack, sale, launch):

@@ -5,7 +5,7 @@ import time
 from support.sale import UNAVAILABLE, buyers
 from support.stack import WORKERS
 from support.timing import PATIENCE_SECONDS, eventually, in_parallel
-from support.tools import redis
+from support.tools import redis, slowed_ledger
 
 
 def until_answered(ask):
@@ -27,6 +27,26 @@ def test_winners_who_retry_through_a_wipe_never_hear_sold_out(stack, new_sale, b
         )
 
     assert [reply.expect(200)["id"] for reply in retries.result()] == [order["id"] for order in orders]
+
+
+def test_repair_waits_for_a_vip_whose_order_is_still_on_the_priority_topic(stack, new_sale):
+    sale = new_sale(stock=1, vip={})
+    with slowed_ledger(stack, sale, 5):
+        order = sale.buy("vip", key="k").expect(202)
+        redis(stack, "FLUSHALL")
+
+        assert until_answered(lambda: sale.buy("vip", key="k")).expect(200)["id"] == order["id"]
+
+
+def test_purchase_tokens_outlive_a_wipe(stack, new_sale):
+    sale = new_sale(entry="token", token_seconds=600, per_buyer_limit=None)
+    used, unused = (sale.purchase_token("ann").expect(201)["token"] for _ in range(2))
+    order = sale.buy("ann", token=used).expect(202)
+
+    redis(stack, "FLUSHALL")
+
+    assert until_answered(lambda: sale.buy("ann", token=used)).expect(200)["id"] == order["id"]
+    assert until_answered(lambda: sale.buy("ann", token=unused)).status == 202
 
 
 def test_a_lost_order_is_never_called_unknown(stack, sale, background):

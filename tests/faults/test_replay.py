@@ -174,6 +174,21 @@ def test_requests_are_replayed_from_an_offset(stack, sale):
     assert [found["id"] for found in sale.ledger()] == [order["id"]]
 
 
+def test_both_request_topics_are_replayed(stack, new_sale):
+    sale = new_sale(vip={})
+    began = format_time(time.time())
+    with stack.stopped(*WORKERS):
+        for buyer in ("ann", "vip-1", "vip-2"):
+            sale.buy(buyer).expect(202)
+
+        def changes(*options):
+            return summary(stack, *options)["requests"]["changes"]
+
+        assert changes("--from", began, "--dry-run") == 3
+        assert changes("--from", began, "--dry-run", "--topic", "seckill_requests_vip") == 2
+        assert changes() == 3
+
+
 def test_dead_letters_are_listed_and_driven_again(stack, sale):
     began = format_time(time.time())
     produce(stack, "seckill_requests", 0, "junk", "not JSON")
@@ -200,6 +215,7 @@ def test_dead_letters_are_listed_and_driven_again(stack, sale):
         (["--from", "yesterday"], "must be `beginning`"),
         (["--from", "2030-01-02T03:04:05"], "has no offset"),
         (["--from", ""], "needs a value"),
+        (["--topic", "seckill_requests"], "goes with --from"),
         (["--dead-letters", "purge"], "`list` or `redrive`"),
     ],
 )

@@ -9,6 +9,7 @@ from support.timing import PATIENCE_SECONDS, eventually, in_parallel
 SOLD_OUT = (409, "sold_out")
 LIMIT_REACHED = (409, "limit_reached")
 RATE_LIMITED = (429, "rate_limited")
+NOT_STARTED = (409, "not_started")
 UNAVAILABLE = (503, "unavailable")
 OUTCOME_UNKNOWN = (503, "outcome_unknown")
 
@@ -20,6 +21,15 @@ def item(sku="shoe", stock=10, price=500, **fields):
 def definition(stock=10, **fields):
     """One item, and no rate limit to get in a test's way."""
     return {"currency": "CNY", "items": [item(stock=stock)], "limits": [], **fields}
+
+
+def rule(scope, algorithm="token_bucket", *, size, seconds=3600, **fields):
+    """A rate limit that passes `size` at once, and as many again every so many seconds."""
+    if algorithm.endswith("window"):
+        fields |= {"limit": size, "window_seconds": seconds}
+    else:
+        fields |= {"rate": size / seconds, "burst": size}
+    return {"scope": scope, "algorithm": algorithm, **fields}
 
 
 def buyers(count, prefix="buyer"):
@@ -56,8 +66,12 @@ class Sale:
             method, self.path + path, body, headers=headers, token=self._stack.token(buyer)
         )
 
-    def buy(self, buyer, *, key=None, via=None, body=None, **fields):
-        headers = {} if key is None else {"Idempotency-Key": key}
+    def purchase_token(self, buyer, via=None):
+        return self.as_buyer(buyer, "POST", "/tokens", via=via)
+
+    def buy(self, buyer, *, key=None, token=None, via=None, body=None, **fields):
+        headers = {"Idempotency-Key": key, "Purchase-Token": token}
+        headers = {name: value for name, value in headers.items() if value is not None}
         reply = self.as_buyer(buyer, "POST", "/orders", fields or body, via, headers)
         if reply.outcome in (200, 202):
             self.expect_order(reply.json)

@@ -90,7 +90,9 @@ class Stack:
             shutil.copytree(copy, self._directory / "redis")
 
     def token(self, buyer):
-        return jwt.encode({"sub": buyer, "exp": int(time.time()) + 3600}, self.jwt_secret)
+        """A buyer whose name begins with "vip" is one."""
+        claims = {"sub": buyer, "exp": int(time.time()) + 3600, "vip": buyer.startswith("vip")}
+        return jwt.encode(claims, self.jwt_secret)
 
     def check_programs_live(self):
         """Starts the dead again, so that one crash fails one test."""

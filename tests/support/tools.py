@@ -100,3 +100,28 @@ def events(stack, subject):
 
 def event_types(stack, subject):
     return [event["type"] for event in events(stack, subject)]
+
+
+@contextmanager
+def slowed_ledger(stack, sale, seconds):
+    """Workers take this long over each of the sale's orders. Yields a function that changes it, at once."""
+
+    def change(seconds):
+        sql(stack, f"UPDATE slow SET seconds = {seconds}")
+
+    # No sleep is shorter than a millisecond or two, so a shorter one is made up by sleeping less often.
+    sql(
+        stack,
+        f"""CREATE TABLE slow AS SELECT {seconds}::float AS seconds;
+        CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN
+            PERFORM pg_sleep(greatest(seconds, 0.01)) FROM slow WHERE random() < seconds / 0.01;
+            RETURN NEW;
+        END';
+        CREATE TRIGGER dawdle BEFORE INSERT ON orders FOR EACH ROW WHEN (NEW.sale = '{sale.id}')
+            EXECUTE FUNCTION dawdle()""",
+    )
+    try:
+        yield change
+    finally:
+        change(0)
+        sql(stack, "DROP FUNCTION dawdle CASCADE; DROP TABLE slow")

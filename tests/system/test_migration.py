@@ -45,6 +45,8 @@ def test_migrating_a_live_ledger_changes_nothing(stack, sale):
     assert sale.in_ledger(order) == order
 
 
-@pytest.mark.parametrize("topic", ["seckill_requests", "seckill_requests_dlq", "seckill_events"])
+@pytest.mark.parametrize(
+    "topic", ["seckill_requests", "seckill_requests_vip", "seckill_requests_dlq", "seckill_events"]
+)
 def test_the_workers_that_started_together_made_the_topic(stack, topic):
     assert f'topic "{topic}" with' in kcat(stack, "-L")

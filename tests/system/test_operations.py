@@ -70,7 +70,7 @@ def test_workers_count_changes_and_batches(stack, sale):
 
 def test_consumer_lag_shows_a_backlog_and_its_end(stack, sale):
     def lag():
-        return total(stack.worker_operations, "seckill_consumer_lag")
+        return total(stack.worker_operations, 'seckill_consumer_lag{topic="seckill_requests"}')
 
     with stack.stopped("postgres"):
         for buyer in buyers(10):

@@ -1,74 +1,133 @@
-"""Token buckets, which all gateways share. Purchases alternate between the two."""
+"""A sale's limits, which all gateways share. Purchases alternate between the two."""
 
-import itertools
 import time
 
-from support.sale import RATE_LIMITED, buyers, definition, tally
-from support.timing import eventually, in_parallel
+import pytest
 
-NEXT_TO_NOTHING = 0.01  # A rate at which no token comes back while a test runs.
+from support.http import total
+from support.programs import GATEWAY
+from support.sale import RATE_LIMITED, SOLD_OUT, UNAVAILABLE, buyers, definition, rule, tally
+from support.timing import eventually, in_parallel, parse_time
 
-
-def bucket(scope, burst, rate=NEXT_TO_NOTHING):
-    return {"scope": scope, "algorithm": "token_bucket", "rate": rate, "burst": burst}
+MONTH = 30 * 24 * 3600
+WAITING = "seckill_waiting_purchases"
 
 
 def click(sale, buyer, times):
     return tally(sale.buy(buyer, key=f"click-{number}") for number in range(times))
 
 
-def test_gateways_share_the_bucket_of_a_sale(new_sale):
-    sale = new_sale(stock=100, limits=[bucket("sale", burst=10)])
+def leaky(rate, burst):
+    return {"scope": "sale", "algorithm": "leaky_bucket", "rate": rate, "burst": burst}
+
+
+@pytest.mark.parametrize("algorithm", ["token_bucket", "fixed_window", "sliding_window"])
+def test_gateways_share_the_count_of_each_scope(new_sale, algorithm):
+    for scope, left_for_bob in [("sale", 0), ("ip", 0), ("buyer", 3)]:
+        sale = new_sale(per_buyer_limit=None, limits=[rule(scope, algorithm, size=3, seconds=MONTH // 10)])
+
+        assert click(sale, "ann", 8) == {202: 3, RATE_LIMITED: 5}
+        assert click(sale, "bob", 8)[202] == left_for_bob
+        assert sale.buy("bob").json["scope"] == scope
+
+
+def test_racing_buyers_get_no_more_than_the_burst(new_sale):
+    sale = new_sale(stock=100, limits=[rule("sale", size=10)])
 
     assert tally(in_parallel(sale.buy, buyers(60))) == {202: 10, RATE_LIMITED: 50}
 
 
-def test_gateways_share_the_bucket_of_each_buyer(new_sale):
-    sale = new_sale(per_buyer_limit=None, limits=[bucket("buyer", burst=3)])
-
-    assert click(sale, "ann", 10) == {202: 3, RATE_LIMITED: 7}
-    assert click(sale, "bob", 10) == {202: 3, RATE_LIMITED: 7}
-
-
 def test_a_buyer_who_is_refused_spends_nothing_of_the_sale(new_sale):
-    sale = new_sale(per_buyer_limit=None, limits=[bucket("sale", burst=5), bucket("buyer", burst=2)])
+    sale = new_sale(per_buyer_limit=None, limits=[rule("sale", size=5), rule("buyer", size=2)])
 
     assert click(sale, "greedy", 20) == {202: 2, RATE_LIMITED: 18}
     assert tally(map(sale.buy, buyers(10))) == {202: 3, RATE_LIMITED: 7}
 
 
-def test_sales_do_not_share_buckets(new_sale):
-    limits = [bucket("sale", burst=1), bucket("buyer", burst=1)]
+def test_sales_count_apart(stack, new_sale):
+    limits = [rule("sale", size=2), rule("buyer", size=1)]
     winter, summer = new_sale(limits=limits), new_sale(limits=limits)
 
-    assert [winter.buy("ann").outcome, summer.buy("ann").outcome] == [202, 202]
+    with stack.gateway.connect() as thread:
+        outcomes = [sale.buy("ann", via=thread).outcome for sale in (winter, winter, summer, summer)]
+
+    assert outcomes == [202, RATE_LIMITED] * 2
 
 
-def test_retry_after_says_when_the_next_token_is_due(new_sale):
-    sale = new_sale(limits=[bucket("sale", burst=1, rate=0.02)])
+def test_retry_after_is_the_wait_whether_redis_or_memory_refuses(stack, new_sale):
+    sale = new_sale(limits=[rule("sale", size=1, seconds=50)])
+    began = time.monotonic()
     sale.buy("ann").expect(202)
 
-    refusal = sale.buy("bob")
+    with stack.gateway.connect() as thread:
+        waits = [int(sale.buy("bob", via=thread).headers["Retry-After"]) for _ in range(3)]
 
-    assert refusal.outcome == RATE_LIMITED
-    assert 40 <= int(refusal.headers["Retry-After"]) <= 51
-
-
-def test_a_bucket_refills_and_no_faster_than_its_rate(new_sale):
-    sale = new_sale(stock=100, limits=[bucket("sale", burst=5, rate=20)])
-    crowd = (f"buyer-{number}" for number in itertools.count())
-    began = time.monotonic()
-
-    for _ in range(25):
-        eventually(lambda: sale.buy(next(crowd)).outcome == 202)
-
-    assert time.monotonic() - began >= (25 - 5) / 20 - 0.01
+    assert all(50 - (time.monotonic() - began) <= wait <= 51 for wait in waits)
 
 
-def test_lifting_a_limit_takes_effect_at_once(new_sale):
-    sale = new_sale(limits=[bucket("sale", burst=1)])
+@pytest.mark.parametrize("scope", ["sale", "buyer", "ip"])
+def test_a_flood_that_is_refused_does_not_reach_redis(stack, new_sale, scope):
+    sale = new_sale(limits=[rule(scope, size=1)])
+    sale.buy("ann").expect(202)
+    calls_before = total(stack.gateway_operations, "seckill_reserve_batch_size_count")
+
+    with stack.gateway.connect() as thread:
+        assert tally(sale.buy("ann", via=thread) for _ in range(300)) == {RATE_LIMITED: 300}
+
+    assert total(stack.gateway_operations, "seckill_reserve_batch_size_count") == calls_before + 1
+
+
+def test_a_change_of_limits_takes_effect_at_once(new_sale):
+    sale = new_sale(stock=100, limits=[rule("sale", size=1)])
     assert tally(map(sale.buy, buyers(9))) == {202: 1, RATE_LIMITED: 8}
 
-    sale.put(definition(limits=[])).expect(200)
+    for size in (3, 5):
+        sale.put(definition(stock=100, limits=[rule("sale", "sliding_window", size=size)])).expect(200)
+        assert tally(map(sale.buy, buyers(9, f"up-to-{size}")))[202] == (3 if size == 3 else 2)
 
+    sale.put(definition(stock=100, limits=[])).expect(200)
     assert tally(map(sale.buy, buyers(8, "later"))) == {202: 8}
+
+
+def test_a_leaky_bucket_makes_buyers_wait_their_turn(new_sale):
+    sale = new_sale(limits=[leaky(rate=10, burst=8)])
+    began = time.time()
+
+    replies = in_parallel(sale.buy, buyers(9))
+
+    times = sorted(parse_time(reply.expect(202)["created_at"]) for reply in replies)
+    assert all(at - began >= turn / 10 - 0.005 for turn, at in enumerate(times))
+
+
+def test_a_purchase_that_waits_holds_nothing_and_meets_the_sale_as_it_is_then(stack, new_sale, background):
+    sale = new_sale(stock=2, limits=[leaky(rate=0.5, burst=1)])
+    sale.buy("ann").expect(202)
+    waiting = background(sale.buy, "bob")
+    eventually(lambda: total(stack.gateway_operations, WAITING) == 1)
+
+    assert sale.buy("cyd").outcome == RATE_LIMITED
+    sale.put(definition(stock=1, limits=[leaky(rate=0.5, burst=1)])).expect(200)
+
+    assert waiting.result().outcome == SOLD_OUT
+
+
+def test_waiting_is_bounded_and_ends_when_the_buyer_or_the_gateway_leaves(
+    stack, new_sale, launch, background
+):
+    gateway = launch(GATEWAY, SECKILL_THREADS=1, SECKILL_MAX_WAITERS=1, SECKILL_MAX_IN_FLIGHT=1)
+    sale = new_sale(limits=[leaky(rate=0.11, burst=3)])
+    sale.buy("ann").expect(202)
+
+    with gateway.api.wire() as wire:
+        head = f"POST {sale.path}/orders HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {stack.token('bob')}"
+        wire.send(f"{head}\r\n\r\n")
+        eventually(lambda: gateway.operations.metrics()[WAITING] == 1)
+        assert "waiting for their turn" in sale.buy("cyd", via=gateway.api).expect(503)["detail"]
+    eventually(lambda: gateway.operations.metrics()[WAITING] == 0)
+
+    waiting = background(sale.buy, "dan", via=gateway.api)
+    eventually(lambda: gateway.operations.metrics()[WAITING] == 1)
+    gateway.stop()
+
+    assert waiting.result().outcome == UNAVAILABLE
+    assert sale.remaining() == 9

@@ -77,17 +77,7 @@ def test_a_bad_field_of_a_limit_is_named_with_its_place(unborn_sale, field, valu
 
 
 @pytest.mark.parametrize(
-    ("field", "fields"),
-    [
-        ("entry", {"entry": "token"}),
-        ("token_seconds", {"token_seconds": 60}),
-        ("vip", {"vip": {"early_seconds": 60, "reserved_share": 0.2}}),
-        ("shards", {"shards": 2}),
-        ("redis_pool", {"redis_pool": "hot"}),
-        ("scope", {"limits": [limit(scope="ip")]}),
-        ("algorithm", {"limits": [limit(algorithm="leaky_bucket")]}),
-        ("min_rate", {"limits": [limit(min_rate=1)]}),
-    ],
+    ("field", "fields"), [("shards", {"shards": 2}), ("redis_pool", {"redis_pool": "hot"})]
 )
 def test_a_feature_that_does_not_exist_is_refused_and_not_ignored(unborn_sale, field, fields):
     assert_refused(unborn_sale, definition(**fields), field)

@@ -1,0 +1,70 @@
+"""Ten seconds of lopsided pressure on every kind of limit at once, through gateways whose clocks differ."""
+
+import itertools
+import json
+import time
+
+from support.crowd import Crowd
+from support.programs import BIN_DIR, GATEWAY
+from support.sale import rule
+from support.timing import parse_time
+
+SECONDS = 10
+RATE = 10
+WINDOW = 2
+SCOPES = ("sale", "buyer", "ip")
+ALGORITHMS = ("token_bucket", "leaky_bucket", "fixed_window", "sliding_window")
+
+
+def launch_two_seconds_ahead(launch):
+    began = time.time()
+    gateway = launch(GATEWAY, LD_PRELOAD=BIN_DIR / "libskew.so", ASAN_OPTIONS="verify_asan_link_order=0")
+    assert parse_time(json.loads(gateway.log.splitlines()[0])["time"]) >= began + 1.99
+    return gateway.api
+
+
+def most_within(times, seconds):
+    return max(sum(first <= at < first + seconds for at in times) for first in times)
+
+
+def check(algorithm, times, began):
+    """By `created_at`, which is Redis's time and drops a fraction of a millisecond."""
+    size = RATE * WINDOW
+    assert len(times) >= 0.95 * RATE * SECONDS
+    if algorithm == "token_bucket":
+        assert most_within(times, SECONDS - 0.001) <= RATE * SECONDS + size
+    elif algorithm == "leaky_bucket":
+        assert all(at - began >= turn / RATE - 0.005 for turn, at in enumerate(times))
+    elif algorithm == "fixed_window":
+        assert (
+            max(len(list(same)) for _, same in itertools.groupby(times, lambda at: at // WINDOW)) <= size + 1
+        )
+    else:
+        assert most_within(times, WINDOW - 0.1) <= size
+
+
+def test_every_rule_passes_nearly_all_it_allows_and_no_more(stack, new_sale, launch):
+    ahead = launch_two_seconds_ahead(launch)
+
+    def sale_with(limit):
+        return new_sale(stock=10**6, per_buyer_limit=None, limits=[limit])
+
+    kinds = list(itertools.product(SCOPES, ALGORITHMS))
+    sales = {kind: sale_with(rule(*kind, size=RATE * WINDOW, seconds=WINDOW)) for kind in kinds}
+    fast = sale_with(rule("sale", size=100, seconds=1))
+    orders = {sale: [] for sale in [*sales.values(), fast]}
+    began = time.time()
+
+    with Crowd() as crowd:
+        for (_, algorithm), sale in sales.items():
+            threads = RATE * WINDOW + 2 if algorithm == "leaky_bucket" else 3
+            crowd.press(sale, stack.gateway, orders[sale], threads=threads, pause=0.05)
+            crowd.press(sale, ahead, orders[sale], pause=0.3)
+        for gateway in (stack.gateway, ahead):
+            crowd.press(fast, gateway, orders[fast], threads=8, pause=0.04)
+        time.sleep(SECONDS)
+
+    times = {sale: sorted(parse_time(order["created_at"]) for order in its) for sale, its in orders.items()}
+    for (_, algorithm), sale in sales.items():
+        check(algorithm, times[sale], began)
+    assert 950 <= most_within(times[fast], SECONDS - 0.001) <= 1100

@@ -1,4 +1,4 @@
-"""What a sale's `vip` gives to buyers whose tokens say so. Here, those are the ones whose names begin with it."""
+"""What a sale's `vip` gives to buyers whose tokens say that they are VIPs."""
 
 import time
 

@@ -1,5 +1,5 @@
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  libevent_core libevent_extra hiredis rdkafka libcjson libcrypto)
+                  libevent_core libevent_extra hiredis rdkafka libcjson libcrypto libcurl>=7.87)
 
 # Debian 12 has llhttp only as the sources in node-llhttp. Without strict mode, that version lets a bare
 # CR, a space before the colon and a broken chunk pass.

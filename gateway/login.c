@@ -2,34 +2,53 @@
 
 #include "common/alloc.h"
 #include "common/clock.h"
-#include "gateway/auth.h"
+#include "common/log.h"
+#include "gateway/login/auth.h"
+#include "gateway/login/config.h"
+#include "gateway/login/key_fetcher.h"
 
 #include <stdlib.h>
 
-struct login_config login_config;
-
-#define AT(field) &login_config.field
-
-const struct setting login_settings[] = {
-    {"JWT_SECRET", SETTING_TEXT, AT(jwt_secret), .min = 32, .secret = true,
-     .help = "Key that verifies buyers' HS256 tokens: its bytes as typed."},
-    {"JWT_SECRET_PREVIOUS", SETTING_TEXT, AT(jwt_secret_previous), .min = 32, .secret = true,
-     .optional = true, .help = "A second key that is accepted, while the first is rotated."},
-    {0},
-};
-
 struct login {
+    struct keyring *keyring;
     struct auth *auth;
 };
 
+static struct key_fetcher *fetcher; /* NULL without a JWKS_URL. */
+
+void login_start(struct loop *loop, loop_cb *on_started, void *arg) {
+    if (login_config.jwks_url == NULL) {
+        loop_post(loop, on_started, arg);
+        return;
+    }
+    if (login_config.rules.audience == NULL) {
+        log_warn("without SECKILL_JWT_AUDIENCE, the provider's tokens for other applications are accepted");
+    }
+    fetcher = key_fetcher_start(loop, on_started, arg);
+}
+
+void login_stop(void) {
+    if (fetcher != NULL) key_fetcher_stop(fetcher);
+    fetcher = NULL;
+}
+
 struct login *login_new(void) {
     struct login *login = alloc_zeroed(1, sizeof *login);
-    login->auth = auth_new(login_config.jwt_secret, login_config.jwt_secret_previous);
+    if (fetcher != NULL) {
+        login->keyring = keyring_new(key_fetcher_store(fetcher), (size_t)login_config.cache_size);
+    }
+    login->auth = auth_new(&(struct auth_options){
+        .secret = login_config.jwt_secret,
+        .previous_secret = login_config.jwt_secret_previous,
+        .keyring = login->keyring,
+        .rules = login_config.rules,
+    });
     return login;
 }
 
 void login_free(struct login *login) {
     auth_free(login->auth);
+    keyring_free(login->keyring);
     free(login);
 }
 
@@ -40,6 +59,12 @@ bool login_identify(struct visit *visit, const struct http_request *request, str
         return problem_set(problem, PROBLEM_UNAUTHORIZED,
                            "send one `Authorization: Bearer` header with a token");
     }
-    return auth_verify(visit->gateway->login->auth, token, clock_now_ms(), visit->order.buyer, &why) ||
+    enum jwt_verdict verdict = auth_verify(visit->gateway->login->auth, token, clock_now_ms(),
+                                           visit->order.buyer, &visit->is_vip, &why);
+    if (verdict == JWT_UNDECIDED) {
+        return problem_set(problem, PROBLEM_UNAVAILABLE, "the token cannot be checked: %s; try again",
+                           why.text);
+    }
+    return verdict == JWT_GOOD ||
            problem_set(problem, PROBLEM_UNAUTHORIZED, "the token is refused: %s", why.text);
 }

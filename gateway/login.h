@@ -1,15 +1,15 @@
-/* Who a buyer is, by the token from the shop's login. */
+/* Who a buyer is, by the token from the shop's login. The parts are in login/:
+ *
+ *     JWKS_URL ─► key_fetcher ─► key_store ─► keyring ─► auth ─► login_identify
+ *                 (a thread)     (shared)     (these are each gateway thread's own) */
 #pragma once
 
-#include "common/settings.h"
 #include "gateway/visit.h"
 
-struct login_config {
-    const char *jwt_secret, *jwt_secret_previous;
-};
-
-extern struct login_config login_config;
-extern const struct setting login_settings[];
+/* For the main thread, before the first login_new and after the last login_free. `on_started` is posted to
+ * `loop` once the provider's keys, if there is a provider, have been fetched or have failed to come. */
+void login_start(struct loop *loop, loop_cb *on_started, void *arg);
+void login_stop(void);
 
 struct login *login_new(void); /* For one thread. */
 void login_free(struct login *login);

@@ -4,16 +4,16 @@
 #include "common/redis/client.h"
 #include "common/service.h"
 #include "gateway/config.h"
-#include "gateway/login.h"
+#include "gateway/login/config.h"
+#include "gateway/login/tokens.h"
 #include "gateway/serve.h"
-#include "gateway/tokens.h"
 #include "limiter/adaptive.h"
 
 static const struct setting *const for_serving[] = {
-    gateway_settings, login_settings, adaptive_settings, redis_settings,
-    kafka_settings,   http_settings,  service_settings,  NULL,
+    gateway_settings, login_settings,   jwks_settings, adaptive_settings, redis_settings, kafka_settings,
+    http_settings,    service_settings, NULL,
 };
-static const struct setting *const for_tokens[] = {login_settings, NULL};
+static const struct setting *const for_tokens[] = {login_settings, tokens_settings, NULL};
 
 static const struct command commands[] = {
     {NULL, NULL, "Serve the buyer API.", for_serving, gateway_serve},

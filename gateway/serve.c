@@ -5,7 +5,10 @@
 #include "common/service.h"
 #include "gateway/config.h"
 #include "gateway/gateway.h"
+#include "gateway/login.h"
+#include "gateway/login/config.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 struct process {
@@ -14,9 +17,10 @@ struct process {
     int64_t count, started, drained;
 };
 
+/* From each thread, and once for logins. */
 static void on_started(void *arg) {
     struct process *process = arg;
-    if (++process->started == gateway_config.threads) service_set_ready(process->service);
+    if (++process->started == gateway_config.threads + 1) service_set_ready(process->service);
 }
 
 static void on_drain(void *arg) {
@@ -38,14 +42,14 @@ static bool start_threads(struct process *process) {
     return true;
 }
 
-int gateway_serve(const char *operand) {
-    (void)operand;
+static int serve(void) {
     struct process process = {0};
     process.service = service_open(gateway_config.ops_listen, on_drain, &process);
     if (process.service == NULL) return EXIT_FAILURE;
 
     log_info("starting", "version", SECKILL_VERSION, "listen", gateway_config.listen);
     process.gateways = alloc_zeroed((size_t)gateway_config.threads, sizeof *process.gateways);
+    login_start(service_loop(process.service), on_started, &process);
     bool has_started = start_threads(&process);
     if (has_started) {
         service_run(process.service);
@@ -53,7 +57,16 @@ int gateway_serve(const char *operand) {
         on_drain(&process);
     }
     for (int64_t i = 0; i < process.count; i++) gateway_join(process.gateways[i]);
+    login_stop();
     free(process.gateways);
     service_close(process.service);
     return has_started ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int gateway_serve(const char *operand) {
+    (void)operand;
+    struct error error;
+    if (login_config_check(&error)) return serve();
+    fprintf(stderr, "seckill-gateway: %s\n", error.text);
+    return EXIT_USAGE;
 }

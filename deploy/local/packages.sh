@@ -4,7 +4,7 @@
 STACK_PACKAGES=(
     build-essential cmake ninja-build pkg-config
     libevent-dev 'libllhttp-dev|node-llhttp' libhiredis-dev librdkafka-dev libcjson-dev libpq-dev libssl-dev
-    redis-server postgresql kcat curl jq wrk
+    libcurl4-openssl-dev redis-server postgresql kcat curl jq wrk
 )
 # Java often comes from outside the distribution, and any from 17 on will do.
 command -v java >/dev/null || STACK_PACKAGES+=(default-jre-headless)

@@ -15,6 +15,7 @@ endfunction()
 
 add_fuzzer(http)
 add_fuzzer(json)
+add_fuzzer(keys gateway)
 add_fuzzer(message order-worker)
 add_fuzzer(time)
 add_fuzzer(token gateway)

@@ -1,4 +1,4 @@
-#include "gateway/auth.h"
+#include "gateway/login/auth.h"
 
 #include "common/crypto.h"
 
@@ -18,10 +18,13 @@
 static struct auth *auth;
 static struct buffer token;
 static char buyer[BUYER_SIZE];
+static bool is_vip;
 static struct error error;
 
+static struct auth_options options = {SECRET, PREVIOUS_SECRET, .rules = {.vip_claim = "vip"}};
+
 static void set_up(void) {
-    auth = auth_new(SECRET, PREVIOUS_SECRET);
+    auth = auth_new(&options);
 }
 
 static void tear_down(void) {
@@ -30,6 +33,11 @@ static void tear_down(void) {
 }
 
 TestSuite(auth, .init = set_up, .fini = tear_down);
+
+static void apply_options(void) {
+    auth_free(auth);
+    auth = auth_new(&options);
+}
 
 static struct slice sign(const char *secret, const char *header, const char *claims) {
     token.len = 0;
@@ -46,7 +54,7 @@ static struct slice sign(const char *secret, const char *header, const char *cla
 }
 
 static bool verify(struct slice text, int64_t now_ms) {
-    return auth_verify(auth, text, now_ms, buyer, &error);
+    return auth_verify(auth, text, now_ms, buyer, &is_vip, &error) == JWT_GOOD;
 }
 
 static void expect_refusal(struct slice text, const char *reason) {
@@ -58,20 +66,20 @@ Test(auth, it_agrees_with_another_implementation) {
     cr_assert(verify(SLICE(KNOWN_TOKEN), NOW_MS), "%s", error.text);
     cr_expect_str_eq(buyer, "u-17");
     buffer_add(&token, SLICE("Bearer "));
-    auth_issue(auth, SLICE("u-17"), 2000000, &token);
+    auth_issue(auth, SLICE("u-17"), false, 2000000, &token);
     cr_expect_str_eq(buffer_string(&token), "Bearer " KNOWN_TOKEN);
 }
 
 Test(auth, a_buyer_comes_through_intact) {
-    auth_issue(auth, SLICE("张\"三\\ 🛒"), 2000000, &token);
+    auth_issue(auth, SLICE("张\"三\\ 🛒"), false, 2000000, &token);
     cr_assert(verify(buffer_slice(&token), NOW_MS), "%s", error.text);
     cr_expect_str_eq(buyer, "张\"三\\ 🛒");
 }
 
 Test(auth, the_previous_secret_works_until_it_is_withdrawn) {
     cr_expect(verify(sign(PREVIOUS_SECRET, HEADER, CLAIMS), NOW_MS));
-    auth_free(auth);
-    auth = auth_new(SECRET, NULL);
+    options.previous_secret = NULL;
+    apply_options();
     expect_refusal(sign(PREVIOUS_SECRET, HEADER, CLAIMS), "signature");
     expect_refusal(sign("", HEADER, CLAIMS), "signature");
 }
@@ -83,6 +91,44 @@ Test(auth, a_token_holds_from_nbf_until_just_before_exp) {
     cr_expect(verify(text, 20499));
     cr_expect_not(verify(text, 20500));
     cr_expect_not_null(strstr(error.text, "expired"), "%s", error.text);
+}
+
+Test(auth, leeway_widens_both_ends) {
+    options.rules.leeway_seconds = 3;
+    apply_options();
+    struct slice text = sign(SECRET, HEADER, "{\"sub\":\"a\",\"nbf\":10,\"exp\":20}");
+    cr_expect_not(verify(text, 6999));
+    cr_expect(verify(text, 7000));
+    cr_expect(verify(text, 22999));
+    cr_expect_not(verify(text, 23000));
+}
+
+#define WITH(more) sign(SECRET, HEADER, "{\"sub\":\"a\",\"exp\":2000," more "}")
+
+Test(auth, issuer_and_audience_are_required_once_they_are_set) {
+    cr_expect(verify(WITH("\"iss\":1,\"aud\":\"blog\""), NOW_MS));
+    options.rules.issuer = "id";
+    options.rules.audience = "shop";
+    apply_options();
+    cr_expect(verify(WITH("\"iss\":\"id\",\"aud\":\"shop\""), NOW_MS));
+    cr_expect(verify(WITH("\"iss\":\"id\",\"aud\":[\"blog\",null,\"shop\"]"), NOW_MS));
+    expect_refusal(WITH("\"aud\":\"shop\""), "`iss` must be `id`");
+    expect_refusal(WITH("\"iss\":\"id/\",\"aud\":\"shop\""), "`iss`");
+    expect_refusal(WITH("\"iss\":[\"id\"],\"aud\":\"shop\""), "`iss`");
+    expect_refusal(WITH("\"iss\":\"id\""), "`aud`");
+    expect_refusal(WITH("\"iss\":\"id\",\"aud\":[\"Shop\",\"shops\"]"), "`aud`");
+    expect_refusal(WITH("\"iss\":\"id\",\"aud\":{\"a\":\"shop\"}"), "`aud`");
+}
+
+Test(auth, only_true_makes_a_vip) {
+    cr_expect(verify(WITH("\"vip\":true"), NOW_MS) && is_vip);
+    cr_expect(verify(WITH("\"vip\":\"true\""), NOW_MS) && !is_vip);
+    cr_expect(verify(WITH("\"vip\":1"), NOW_MS) && !is_vip);
+    cr_expect(verify(WITH("\"vip\":false"), NOW_MS) && !is_vip);
+    options.rules.vip_claim = "https://shop.example/gold";
+    apply_options();
+    cr_expect(verify(WITH("\"https://shop.example/gold\":true"), NOW_MS) && is_vip);
+    cr_expect(verify(WITH("\"vip\":true"), NOW_MS) && !is_vip);
 }
 
 Test(auth, a_token_that_is_altered_or_cut_anywhere_is_refused) {

@@ -1,18 +1,36 @@
-#include "gateway/tokens.h"
+#include "gateway/login/tokens.h"
 
 #include "common/clock.h"
-#include "gateway/auth.h"
-#include "gateway/login.h"
+#include "gateway/login/auth.h"
+#include "gateway/login/config.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #define LIFETIME_MS (24 * 3600 * 1000)
 
+static bool is_vip;
+
+const struct setting tokens_settings[] = {
+    {"VIP", SETTING_SWITCH, &is_vip, .optional = true, .is_option = true,
+     .help = "For token and tokens: mark the buyers as VIPs."},
+    {0},
+};
+
+/* NULL, after saying why, if there is nothing to sign with. */
+static struct auth *open_signer(void) {
+    if (login_config.jwt_secret != NULL) {
+        return auth_new(
+            &(struct auth_options){.secret = login_config.jwt_secret, .rules = login_config.rules});
+    }
+    fputs("seckill-gateway: SECKILL_JWT_SECRET (or --jwt-secret) is required, to sign tokens\n", stderr);
+    return NULL;
+}
+
 static bool print_token(struct auth *auth, struct slice buyer) {
     if (!buyer_is_valid(buyer)) return false;
     struct buffer token = {0};
-    auth_issue(auth, buyer, clock_now_ms() + LIFETIME_MS, &token);
+    auth_issue(auth, buyer, is_vip, clock_now_ms() + LIFETIME_MS, &token);
     puts(buffer_string(&token));
     buffer_free(&token);
     return true;
@@ -20,14 +38,15 @@ static bool print_token(struct auth *auth, struct slice buyer) {
 
 static int finish(struct auth *auth, bool valid) {
     auth_free(auth);
-    if (!valid) return 2;
+    if (!valid) return EXIT_USAGE;
     if (fflush(stdout) == 0 && !ferror(stdout)) return EXIT_SUCCESS;
     perror("seckill-gateway: cannot write");
     return EXIT_FAILURE;
 }
 
 int tokens_print_one(const char *buyer) {
-    struct auth *auth = auth_new(login_config.jwt_secret, NULL);
+    struct auth *auth = open_signer();
+    if (auth == NULL) return EXIT_USAGE;
     bool valid = print_token(auth, slice_of(buyer));
     if (!valid) fputs("seckill-gateway: a buyer must be " BUYER_RULE "\n", stderr);
     return finish(auth, valid);
@@ -42,7 +61,8 @@ static struct slice buyer_on(struct slice line) {
 
 int tokens_print_many(const char *operand) {
     (void)operand;
-    struct auth *auth = auth_new(login_config.jwt_secret, NULL);
+    struct auth *auth = open_signer();
+    if (auth == NULL) return EXIT_USAGE;
     char *line = NULL;
     size_t size = 0, number = 0;
     bool valid = true;

@@ -1,0 +1,107 @@
+#include "gateway/login/key_set.h"
+
+#include "common/alloc.h"
+#include "common/json_read.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAX_NUMBER_LEN = 2048 };
+
+const char *const key_algorithm_names[] = {[KEY_RS256] = "RS256", [KEY_ES256] = "ES256", NULL};
+static const char *const key_types[] = {[KEY_RS256] = "RSA", [KEY_ES256] = "EC", NULL};
+
+static const struct form {
+    const char *curve;      /* NULL if it has none. */
+    const char *numbers[2]; /* The members that hold them. */
+    struct public_key *(*make)(struct slice first, struct slice second, struct error *error);
+} forms[] = {
+    [KEY_RS256] = {NULL, {"n", "e"}, public_key_new_rsa},
+    [KEY_ES256] = {"P-256", {"x", "y"}, public_key_new_p256},
+};
+
+static bool expect_text(const struct json_object *jwk, const char *name, enum json_need need,
+                        const char *text) {
+    int index;
+    return json_read_choice(jwk, name, need, (const char *const[]){text, NULL}, &index);
+}
+
+static bool check_operations(const struct json_object *jwk) {
+    const cJSON *operations = json_member(jwk, "key_ops"), *operation;
+    if (cJSON_GetArraySize(operations) == 0) return true; /* Some providers write an empty list for "any". */
+    cJSON_ArrayForEach (operation, operations) {
+        if (cJSON_IsString(operation) && strcmp(operation->valuestring, "verify") == 0) return true;
+    }
+    return json_refuse(jwk, "key_ops", "lacks `verify`");
+}
+
+static bool read_algorithm(const struct json_object *jwk, enum key_algorithm *algorithm) {
+    int type;
+    if (!json_read_choice(jwk, "kty", JSON_REQUIRED, key_types, &type)) return false;
+    *algorithm = (enum key_algorithm)type;
+    return expect_text(jwk, "alg", JSON_NULLABLE, key_algorithm_names[type]) &&
+           (forms[type].curve == NULL || expect_text(jwk, "crv", JSON_REQUIRED, forms[type].curve));
+}
+
+static bool read_number(const struct json_object *jwk, const char *name, struct buffer *bytes) {
+    const char *text;
+    if (!json_read_text(jwk, name, JSON_REQUIRED, MAX_NUMBER_LEN, &text)) return false;
+    struct slice digits = slice_of(text);
+    while (digits.len > 0 && text[digits.len - 1] == '=') digits.len--; /* Against the RFC, but harmless. */
+    return crypto_base64url_decode(bytes, digits) || json_refuse(jwk, name, "is not in base64url");
+}
+
+static struct public_key *read_public_key(const struct json_object *jwk, const struct form *form) {
+    struct buffer first = {0}, second = {0};
+    struct public_key *key = NULL;
+    if (read_number(jwk, form->numbers[0], &first) && read_number(jwk, form->numbers[1], &second)) {
+        key = form->make(buffer_slice(&first), buffer_slice(&second), jwk->error);
+        if (key == NULL) error_set(jwk->error, "`%s`: %s", jwk->path, jwk->error->text);
+    }
+    buffer_free(&first);
+    buffer_free(&second);
+    return key;
+}
+
+static bool read_key(const struct json_object *jwk, struct key *key) {
+    const char *id = "";
+    bool is_for_us = json_expect_object(jwk, NULL) && expect_text(jwk, "use", JSON_NULLABLE, "sig") &&
+                     check_operations(jwk) && read_algorithm(jwk, &key->algorithm) &&
+                     json_read_text(jwk, "kid", JSON_NULLABLE, KEY_ID_SIZE - 1, &id);
+    if (!is_for_us) return false;
+    slice_copy(slice_of(id), key->id, sizeof key->id);
+    key->public_key = read_public_key(jwk, &forms[key->algorithm]);
+    return key->public_key != NULL;
+}
+
+static void read_keys(struct key_set *set, const cJSON *list, key_set_skip_cb *on_skip) {
+    set->keys = alloc_zeroed(KEY_SET_MAX_KEYS, sizeof *set->keys);
+    int index = 0;
+    for (const cJSON *node = list->child; node != NULL; node = node->next) {
+        char path[32];
+        snprintf(path, sizeof path, "keys[%d]", index++);
+        struct error why;
+        if (read_key(&(struct json_object){node, path, &why}, &set->keys[set->count])) {
+            set->count++;
+        } else if (on_skip != NULL) {
+            on_skip(why.text);
+        }
+    }
+}
+
+bool key_set_read(struct key_set *set, struct slice text, key_set_skip_cb *on_skip, struct error *error) {
+    cJSON *document = json_parse(text, error);
+    struct json_object top = {document, "", error};
+    const cJSON *list;
+    bool valid = document != NULL && json_expect_object(&top, NULL) &&
+                 json_read_array(&top, "keys", JSON_REQUIRED, 0, KEY_SET_MAX_KEYS, &list);
+    if (valid) read_keys(set, list, on_skip);
+    cJSON_Delete(document);
+    return valid;
+}
+
+void key_set_clear(struct key_set *set) {
+    for (size_t i = 0; i < set->count; i++) public_key_free(set->keys[i].public_key);
+    free(set->keys);
+    *set = (struct key_set){0};
+}

@@ -1,0 +1,30 @@
+/* Reads a JSON Web Key Set (RFC 7517) for the keys that can verify tokens. */
+#pragma once
+
+#include "common/public_key.h"
+
+#define KEY_SET_MAX_KEYS 100 /* Counting those that are skipped. */
+#define KEY_ID_SIZE 256      /* With its NUL. */
+
+enum key_algorithm { KEY_RS256, KEY_ES256 };
+extern const char *const key_algorithm_names[]; /* NULL-terminated. */
+
+struct key {
+    char id[KEY_ID_SIZE];         /* Empty if it has none. */
+    enum key_algorithm algorithm; /* Follows from its type. */
+    struct public_key *public_key;
+};
+
+/* For one thread. A zeroed set is empty. */
+struct key_set {
+    struct key *keys;
+    size_t count;
+};
+
+typedef void key_set_skip_cb(const char *why);
+
+/* Fills an empty set. False if the text is no key set. A key that is of no use is left out, and reported to
+ * `on_skip` unless that is NULL. */
+bool key_set_read(struct key_set *set, struct slice text, key_set_skip_cb *on_skip, struct error *error);
+
+void key_set_clear(struct key_set *set);

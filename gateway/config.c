@@ -6,6 +6,18 @@
 
 struct gateway_config gateway_config;
 
+static struct cors cors = {
+    .methods = "GET, HEAD, POST",
+    .request_headers =
+        "Authorization, Content-Type, Idempotency-Key, Purchase-Token, traceparent, tracestate",
+    .exposed_headers = "Location, Retry-After",
+};
+
+static bool allow_origins(const char *list, struct error *error) {
+    gateway_config.cors = &cors;
+    return origins_parse(&cors.origins, list, error);
+}
+
 #define AT(field) &gateway_config.field
 
 const struct setting gateway_settings[] = {
@@ -15,6 +27,8 @@ const struct setting gateway_settings[] = {
      .help = "Address of /healthz, /readyz and /metrics."},
     {"TRUSTED_PROXIES", SETTING_TEXT, AT(trusted_proxies), .optional = true, .check = address_trust_proxies,
      .help = "Proxies whose X-Forwarded-For is believed: addresses or CIDRs, separated by commas."},
+    {"CORS_ORIGINS", SETTING_TEXT, AT(cors_origins), .optional = true, .check = allow_origins,
+     .help = "Origins whose pages may call the buyer API, separated by commas, or `*` for any."},
     {"THREADS", SETTING_INTEGER, AT(threads), .fallback = "1", .min = 1, .max = 128,
      .help = "Event loops, each with its own connections to Redis and Kafka."},
     {"MAX_IN_FLIGHT", SETTING_INTEGER, AT(max_in_flight), .fallback = "8192", .min = 1,

@@ -1,10 +1,12 @@
 /* The gateway's own settings. */
 #pragma once
 
+#include "common/http/cors.h"
 #include "common/settings.h"
 
 struct gateway_config {
-    const char *listen, *ops_listen, *trusted_proxies;
+    const char *listen, *ops_listen, *trusted_proxies, *cors_origins;
+    const struct cors *cors; /* NULL if it is off. */
     int64_t threads, max_in_flight, max_waiters;
 };
 

@@ -84,6 +84,7 @@ struct gateway *gateway_start(const struct gateway_owner *owner) {
         .address = gateway_config.listen,
         .shares_port = gateway_config.threads > 1,
         .max_body_bytes = MAX_BODY_BYTES,
+        .cors = gateway_config.cors,
         .handler = routes_dispatch,
         .arg = gateway,
     };

@@ -105,17 +105,24 @@ static bool has_unscanned_input(const struct connection *connection) {
     return connection->input.len > connection->parser.scanned;
 }
 
-/* Nothing tells where the next request would start, so a refusal is the last answer. */
-static void refuse(struct connection *connection, const struct refusal *refusal) {
+static const char *grant_for(const struct connection *connection, struct slice text) {
+    const struct cors *cors = connection->set->options.cors;
+    return cors == NULL ? NULL : cors_grant(cors, text);
+}
+
+/* Nothing tells where the next request would start, so a refusal is the last answer. `text` is what
+ * has arrived of this one. */
+static void refuse(struct connection *connection, struct slice text, const struct refusal *refusal) {
     connection->has_said_close = false;
     connection->exchange = (struct http_exchange){
         .is_open = true,
         .omits_body = parser_method_is_head(&connection->parser),
+        .cors_grant = grant_for(connection, text),
     };
     response_refuse(&connection->exchange, refusal->status, refusal->detail, SLICE(""));
 }
 
-static void dispatch(struct connection *connection, struct head *head) {
+static void dispatch(struct connection *connection, struct slice text, struct head *head) {
     const struct http_options *options = &connection->set->options;
     head->request.arrived_us = clock_monotonic_us();
     head->request.peer = connection->peer;
@@ -124,12 +131,16 @@ static void dispatch(struct connection *connection, struct head *head) {
         .is_http10 = head->is_http10,
         .keeps_alive = connection->parser.keeps_alive,
         .omits_body = parser_method_is_head(&connection->parser),
+        .cors_grant = grant_for(connection, text),
         .arrived_us = head->request.arrived_us,
     };
     connection->has_said_close = !connection->parser.keeps_alive;
     deadline_cancel(&connection->deadline);
     parser_reset(&connection->parser, options->max_body_bytes);
-    options->handler(&connection->exchange, &head->request, options->arg);
+    if (options->cors != NULL && cors_is_preflight(&head->request))
+        cors_answer_preflight(options->cors, &connection->exchange);
+    else
+        options->handler(&connection->exchange, &head->request, options->arg);
 }
 
 /* Handles requests until one has to wait. Returns the part of `data` that must be kept. */
@@ -142,10 +153,10 @@ static struct slice serve(struct connection *connection, char *data, size_t len)
             struct refusal refusal;
             enum parse_result result = parser_run(parser, data, len, &head, &refusal);
             if (result == PARSE_CONTINUE) connection_send(connection, SLICE("HTTP/1.1 100 Continue\r\n\r\n"));
-            if (result == PARSE_REFUSED) refuse(connection, &refusal);
+            if (result == PARSE_REFUSED) refuse(connection, slice_bytes(data, len), &refusal);
             if (result != PARSE_DONE) return slice_bytes(data, parser->scanned);
             used = parser->scanned;
-            dispatch(connection, &head);
+            dispatch(connection, slice_bytes(data, used), &head);
         }
         data += used;
         len -= used;
@@ -197,7 +208,8 @@ static bool owes_service(const struct connection *connection) {
 }
 
 static void refuse_unfinished(struct connection *connection) {
-    refuse(connection, &(struct refusal){400, "the connection was closed in the middle of the request"});
+    refuse(connection, buffer_slice(&connection->input),
+           &(struct refusal){400, "the connection was closed in the middle of the request"});
 }
 
 /* Ends each of the connection's own events. Only there may the program be called back. */
@@ -282,7 +294,7 @@ static void on_slow_request(struct deadline *deadline) {
     struct refusal refusal;
     refusal_set(&refusal, 408, "the request did not arrive whole within %lld ms",
                 (long long)connection->set->receiving.duration_ms);
-    refuse(connection, &refusal);
+    refuse(connection, buffer_slice(&connection->input), &refusal);
 }
 
 static void on_stalled_answer(struct deadline *deadline) {
@@ -319,7 +331,7 @@ void connection_turn_away(struct connection_set *set, int fd, const struct refus
         recv(fd, set->received, CONNECTION_RECEIVE_BYTES, 0);
         connection->is_client_done = true;
     }
-    refuse(connection, refusal);
+    refuse(connection, SLICE(""), refusal);
 }
 
 void connection_set_init(struct connection_set *set, struct connection_timeouts timeouts) {

@@ -109,3 +109,13 @@ bool head_check(struct head *head, const llhttp_t *llhttp, struct refusal *refus
     return check_host(head, refusal) && check_framing(head, llhttp, refusal) &&
            check_expectation(head, refusal);
 }
+
+struct slice head_peek(struct slice text, struct slice name) {
+    if (text.len > HEAD_MAX_BYTES) text.len = HEAD_MAX_BYTES;
+    cut_at(&text, '\n');
+    for (struct slice line; (line = cut_at(&text, '\n')).len > 1 && line.data[line.len - 1] == '\r';) {
+        line.len--;
+        if (slice_equals_nocase(cut_at(&line, ':'), name)) return cut_blanks(line);
+    }
+    return SLICE("");
+}

@@ -23,3 +23,6 @@ bool head_split(struct head *head, struct slice text, struct refusal *refusal);
 bool head_check(struct head *head, const llhttp_t *llhttp, struct refusal *refusal);
 
 bool head_refuse_version(struct refusal *refusal);
+
+/* The first header of this name, or nothing, in a request that may be malformed or unfinished. */
+struct slice head_peek(struct slice text, struct slice name);

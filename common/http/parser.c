@@ -47,6 +47,7 @@ static enum http_verb verb_of(const struct parser *parser) {
     case HTTP_POST: return VERB_POST;
     case HTTP_PUT: return VERB_PUT;
     case HTTP_DELETE: return VERB_DELETE;
+    case HTTP_OPTIONS: return VERB_OPTIONS;
     default: return VERB_OTHER;
     }
 }

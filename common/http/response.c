@@ -98,6 +98,8 @@ static struct buffer *begin_answer(struct connection *connection, const struct h
         buffer_add(out, SLICE("\r\n"));
     }
     buffer_add(out, response->headers);
+    const struct cors *cors = connection->set->options.cors;
+    if (cors != NULL) cors_write_headers(cors, connection->exchange.cors_grant, out);
     if (connection->is_closing)
         buffer_add(out, SLICE("Connection: close\r\n"));
     else if (connection->exchange.is_http10)

@@ -11,8 +11,9 @@ struct http_exchange {
     bool is_http10;
     bool keeps_alive;
     bool omits_body;
-    int64_t arrived_us; /* 0 if the request never became whole. */
-    loop_cb *on_sent;   /* Set while a stream's write is under way. */
+    const char *cors_grant; /* NULL if no page may read the answer. */
+    int64_t arrived_us;     /* 0 if the request never became whole. */
+    loop_cb *on_sent;       /* Set while a stream's write is under way. */
     void *on_sent_arg;
 };
 

@@ -2,6 +2,7 @@
  * What is malformed, too large or too slow is answered here, and never reaches the handler. */
 #pragma once
 
+#include "common/http/cors.h"
 #include "common/http/message.h"
 #include "common/settings.h"
 
@@ -14,6 +15,7 @@ struct http_options {
     bool is_exempt; /* From MAX_CONNECTIONS, so that probes pass in a flood. It has a small limit of its own.
                      */
     size_t max_body_bytes;
+    const struct cors *cors; /* NULL for none. Outlives the server. Preflights never reach the handler. */
     http_handler *handler;
     void *arg;
 };

@@ -53,6 +53,7 @@ void rig_open(http_handler *handler) {
     rig.loop = loop_new();
     rig.server = http_server_open(rig.loop, &(struct http_options){.address = rig.address,
                                                                    .max_body_bytes = RIG_MAX_BODY_BYTES,
+                                                                   .cors = rig.cors,
                                                                    .handler = handler ? handler : echo});
     cr_assert_not_null(rig.server);
 }

@@ -19,6 +19,7 @@ extern struct rig {
     struct loop *loop;
     struct http_server *server;
     char address[32];
+    const struct cors *cors; /* For rig_open. */
     size_t handled;
     struct http_exchange *held;
     size_t drained; /* How often on_drained ran. */

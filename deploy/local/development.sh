@@ -8,7 +8,8 @@ source "$ROOT/deploy/local/build.sh"
 VENV=$ROOT/.build/venv
 
 development_install() {
-    packages_require "${STACK_PACKAGES[@]}" libcriterion-dev clang-format clang-tidy shellcheck python3-venv
+    packages_require "${STACK_PACKAGES[@]}" libcriterion-dev clang-format clang-tidy shellcheck python3-venv \
+        nginx-light openssl
     development_make_venv
 }
 

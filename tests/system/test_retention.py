@@ -2,45 +2,23 @@
 
 import re
 import time
+from functools import partial
 
 import pytest
 
 from support.http import total
-from support.programs import WORKER
+from support.retirement import retire_sale
 from support.sale import SOLD_OUT, UNAVAILABLE, buyers, definition, tally
 from support.timing import eventually, format_time, in_parallel
 from support.tools import events, key_of, keys_of, redis
 
-LOADS = 'seckill_sale_loads_total{cause="retired"}'
 ARCHIVED = (410, "archived")
 BUCKETS = [{"scope": "buyer", "rate": 0.001, "burst": 100}]  # Left alone, they would last for days.
 
 
 @pytest.fixture
 def retire(stack, launch):
-    def run(sale):
-        sale.put(sale.get().json | {"ends_at": format_time(time.time())}).expect(200)
-        worker = launch(WORKER, SECKILL_RETENTION_SECONDS=1)
-        eventually(lambda: f'"sale is retired","sale":"{sale.id}"' in worker.log)
-        worker.stop()
-        assert keys_of(stack, sale) == []
-
-    return run
-
-
-def test_a_retired_sale_is_loaded_once_for_all_who_ask(stack, new_sale, retire):
-    sale = new_sale(limits=BUCKETS)
-    paid = sale.pay(sale.order("ann", key="k")).expect(200)["order"]
-    retire(sale)
-    assert sale.report()["ok"]
-    assert sale.report()["items"][0]["redis"] is None
-    loads = total(stack.worker_operations, LOADS)
-
-    views = in_parallel(lambda _: eventually(sale.public), range(64))
-
-    assert {(view["state"], view["items"][0]["remaining"]) for view in views} == {("ended", 9)}
-    assert sale.buy("ann", key="k").expect(200) == paid
-    eventually(lambda: total(stack.worker_operations, LOADS) == loads + 1)
+    return partial(retire_sale, stack, launch)
 
 
 def test_a_retired_sale_can_be_refunded_and_reopened(new_sale, retire):

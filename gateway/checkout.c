@@ -59,7 +59,10 @@ void checkout_begin(struct purchase *purchase) {
     struct visit *visit = &purchase->visit;
     enum lane lane = purchase->admission.lane;
     purchase->reservation = (struct reservation){&visit->order, .must_repeat = purchase->flaw != FLAW_NONE};
-    if (purchase->admission.verdict == ADMISSION_DELAYED) {
+    bool has_waited = purchase->admission.verdict == ADMISSION_DELAYED;
+    if (has_waited) purchase->reservation.waited_ms = purchase->admission.wait_ms;
+    /* One that can only be a repeat is a lookup, and must not use up the rate of those who can buy. */
+    if (has_waited || purchase->reservation.must_repeat) {
         purchase->admission.verdict = ADMISSION_GRANTED;
         batcher_add(&visit->sale->admitted[lane], reserve, NULL, visit);
     } else {

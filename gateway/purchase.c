@@ -95,7 +95,7 @@ static bool set_amount(struct order *order, const struct item *item, struct erro
 
 bool purchase_limit_from_memory(struct purchase *purchase, int64_t now_us) {
     const struct cached_sale *sale = purchase->visit.sale;
-    if (purchase->admission.verdict == ADMISSION_DELAYED ||
+    if (purchase->admission.verdict == ADMISSION_DELAYED || purchase->flaw != FLAW_NONE ||
         !refusals_recall(&sale->refusals, sale->lease.sale, &purchase->admission, now_us)) {
         return false;
     }

@@ -9,8 +9,9 @@ static const struct wording {
     const char *detail;
     const char *more; /* Further members, as JSON. */
 } by_outcome[RESERVE_OUTCOME_COUNT] = {
-    [RESERVE_KEY_REUSED] = {PROBLEM_KEY_REUSED,
-                            "this `Idempotency-Key` was used for another `sku` or `quantity`", ""},
+    [RESERVE_KEY_REUSED] =
+        {PROBLEM_KEY_REUSED,
+         "this `Idempotency-Key` or `Purchase-Token` was used for another `sku` or `quantity`", ""},
     [RESERVE_NOT_STARTED] = {PROBLEM_NOT_STARTED, "the sale has not started", ""},
     [RESERVE_PAUSED] = {PROBLEM_PAUSED, "the sale is paused", ""},
     [RESERVE_ENDED] = {PROBLEM_ENDED, "the sale has ended", ""},
@@ -25,7 +26,8 @@ static const struct wording {
     [RESERVE_NOT_READY] = {PROBLEM_UNAVAILABLE, SALE_NOT_READY, ""},
     [RESERVE_UNAVAILABLE] = {PROBLEM_UNAVAILABLE, "Redis is not available; try again", ""},
     [RESERVE_UNKNOWN] = {PROBLEM_OUTCOME_UNKNOWN,
-                         "the order may exist; retry with the same `Idempotency-Key`", ""},
+                         "the order may exist; retry with the same `Idempotency-Key` or `Purchase-Token`",
+                         ""},
 };
 
 static const struct wording by_flaw[FLAW_COUNT] = {

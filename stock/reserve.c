@@ -76,6 +76,7 @@ struct redis_call *reserve_call(struct reservation *const *reservations, size_t 
     struct redis_call *command = stock_script(&script, reservations[0]->order->sale);
     struct buffer scratch = {0};
     for (size_t i = 0; i < count; i++) {
+        reservations[i]->order->created_at_ms = reservations[i]->waited_ms;
         if (reservations[i]->must_repeat) {
             add_repeat(command, *reservations[i]->order, &scratch);
         } else {

@@ -48,7 +48,7 @@ end
 -- A fast bucket's wait is too short to spare Redis anything. But nothing is lost by staying away while it fills,
 -- so long as it does not overflow.
 local function rest_after(meter, wait)
-    if meter.algorithm.wait ~= bucket.wait then return wait end
+    if meter.algorithm ~= bucket and meter.algorithm ~= leaky then return wait end
     return max(wait, min(LONGEST_REST_MS, (meter.size - meter.reserved - 1) / 2 * meter.span / meter.size))
 end
 
@@ -98,5 +98,8 @@ for i = 1, count do
     end
 end
 
-for n = 1, has_admitted and meter_count or 0 do store_meter(meters[n]) end
+for n = 1, meter_count do
+    if has_admitted then store_meter(meters[n]) end
+    keep_records(meters[n])
+end
 return held

@@ -32,12 +32,19 @@ end
 
 -- A bucket whose taken places are a queue, which admit.lua turns into a delay. The record is the queue, when it
 -- was that long, and the rate then: those in it keep their turns if the rule slows down.
-local leaky = {wait = bucket.wait, hold = bucket.hold}
+local leaky = {hold = bucket.hold}
 
 function leaky.room(meter, record, now)
     if not record then return meter.size end
     local queue, at, rate = unpack_record('<ddd', record)
     return meter.size - max(0, queue - max(0, now - at) * max(rate, meter.size / meter.span))
+end
+
+function leaky.wait(meter, record, now, room)
+    local is_as_recorded = record and room == leaky.room(meter, record, now)
+    local old_rate = is_as_recorded and select(3, unpack_record('<ddd', record)) or 0
+    if old_rate > meter.size / meter.span then return (1 - room) / old_rate end
+    return bucket.wait(meter, record, now, room)
 end
 
 function leaky.note(meter, _, now, room)

@@ -21,8 +21,8 @@ end
 local function load_records(meter, subjects, now)
     meter.born, meter.shut_out = rotate(meter, now), {}
     local records, young = {}, call('HMGET', meter.young, unpack(subjects))
-    local is_old_of_use = now - meter.born <= meter.span + 1 and call('EXISTS', meter.old) == 1
-    local old = is_old_of_use and call('HMGET', meter.old, unpack(subjects)) or {}
+    meter.is_old_of_use = now - meter.born <= meter.span + 1 and call('EXISTS', meter.old) == 1
+    local old = meter.is_old_of_use and call('HMGET', meter.old, unpack(subjects)) or {}
     local is_full = call('HLEN', meter.young) > MOST_RECORDS
     for i = 1, #subjects do
         local record = young[i] or old[i]
@@ -35,5 +35,10 @@ end
 -- `fields` has subjects and records in turn.
 local function store_records(meter, fields)
     call('HSET', meter.young, 'born', meter.born, unpack(fields))
+end
+
+-- After a refusal too: the rule may have been given a longer span since they were written.
+local function keep_records(meter)
     call('PEXPIRE', meter.young, 3 * meter.period)
+    if meter.is_old_of_use then call('PEXPIRE', meter.old, meter.period) end
 end

@@ -16,7 +16,7 @@ end
 local function wait_for_place(meter, is_vip, now, room_now)
     local record = meter.algorithm.note(meter, meter.records[WHOLE_SALE], now, room_now)
     local claim_record = bucket.note(nil, nil, now, meter.claim)
-    local too_soon, enough = 0, ceil(meter.span)
+    local too_soon, enough = 0, min(ceil(meter.span), 2 ^ 50) -- Far past that, a half cannot be told from the whole.
     while enough - too_soon > 1 do
         local wait = floor((too_soon + enough) / 2)
         local room = meter.algorithm.room(meter, record, now + wait)

@@ -1,5 +1,6 @@
 #!lua
--- Decides a batch of purchases, each in turn. ARGV: queued orders, still without their time; their lane.
+-- Decides a batch of purchases, each in turn. ARGV: queued orders, with how long they have waited in place of
+-- their time; their lane.
 -- Returns the time, the id of the unsent entry, one letter for each purchase (see reserve.c), and then the
 -- id and packed order of each repeat.
 --#include records.lua
@@ -19,14 +20,14 @@ local function is_keyless(id)
 end
 
 -- The same keyless purchase among the buyer's latest orders.
-local function find_double_click(tag, sku, quantity)
+local function find_double_click(tag, sku, quantity, came_at)
     local link = sub(buyers[tag] or NO_LINK, 1, 8)
     for _ = 1, DOUBLE_CLICK_DEPTH do
         local is_first = link == NO_LINK
         local id = tag .. (is_first and sub(orders[tag], 1, 8) or link)
         local record = is_first and orders[tag] or orders[id] or call('HGET', ORDERS, id)
         local created_at, _, _, its_quantity, its_sku = read_order(record, 9)
-        if now - created_at >= DOUBLE_CLICK_MS then return nil end
+        if came_at - created_at >= DOUBLE_CLICK_MS then return nil end
         if is_keyless(id) and its_sku == sku and its_quantity == quantity then return id, record end
         if is_first then return nil end
         link = sub(record, 1, 8)
@@ -34,10 +35,11 @@ local function find_double_click(tag, sku, quantity)
 end
 
 -- This and the next are for a buyer who has an order already.
-local function find_repeat(tag, id, sku, quantity)
+local function find_repeat(tag, order, sku, quantity)
+    local id = sub(order, 1, 20)
     if is_first_order(orders[tag], id) then return id, orders[tag] end
     if orders[id] then return id, orders[id] end
-    if is_keyless(id) then return find_double_click(tag, sku, quantity) end
+    if is_keyless(id) then return find_double_click(tag, sku, quantity, now - read_order(order, 21)) end
 end
 
 local function units_held(tag, sku)
@@ -65,7 +67,7 @@ local function decide(order, tag)
     local quantity, sku = unpack_record('<I4Bc0', order, 32)
     local is_new, held, held_of_item = not orders[tag], 0, 0
     if not is_new then
-        local known_id, known = find_repeat(tag, sub(order, 1, 20), sku, quantity)
+        local known_id, known = find_repeat(tag, order, sku, quantity)
         if known then
             reply[#reply + 1] = known_id .. sub(known, 9)
             return 'r'

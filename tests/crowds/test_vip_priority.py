@@ -27,6 +27,13 @@ def written(stack, sale):
     ]
 
 
+def crowd_written_beside_last_vips(stack, sale, count):
+    orders = f"FROM orders WHERE sale = '{sale.id}' AND buyer"
+    last_vips = f"SELECT updated_at AS at {orders} LIKE 'vip%' ORDER BY 1 DESC LIMIT {count}"
+    span = f"SELECT tstzrange(min(at), max(at)) FROM ({last_vips}) AS last_vips"
+    return int(sql(stack, f"SELECT count(*) {orders} NOT LIKE 'vip%' AND updated_at <@ ({span})"))
+
+
 def test_vips_go_first_and_the_crowd_goes_on(stack, tmp_path):
     sale = Sale(stack, "rush")  # Too large for the fixtures' audit.
     sale.put(definition(stock=10**6, vip={})).expect(201)
@@ -39,10 +46,8 @@ def test_vips_go_first_and_the_crowd_goes_on(stack, tmp_path):
 
         rush(stack, sale, buyers(VIPS, "vip"), tmp_path / "tokens")
         slow_to(0.0001)
-        crowd_before, vips_before = written(stack, sale)
-        eventually(lambda: written(stack, sale)[1] >= vips_before + 12_000)
-        crowd_after, vips_after = written(stack, sale)
-        assert 1000 <= crowd_after - crowd_before < (vips_after - vips_before) / 2 or vips_after > VIPS
+        eventually(lambda: written(stack, sale)[1] == VIPS + 1, seconds=60)
+        assert 1000 <= crowd_written_beside_last_vips(stack, sale, 12_000) < 6000
 
     eventually(lambda: written(stack, sale) == [CROWD, VIPS + 1], seconds=120)
     eventually(lambda: sale.report()["ok"])

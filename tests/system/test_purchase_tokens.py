@@ -5,7 +5,7 @@ import time
 import pytest
 
 from support.programs import GATEWAY
-from support.sale import NOT_STARTED, SOLD_OUT, definition, item, tally
+from support.sale import NOT_STARTED, SOLD_OUT, definition, item, rule, tally
 from support.timing import eventually, format_time, in_parallel, parse_time, sleep_until
 
 TOKEN_REQUIRED = (403, "token_required")
@@ -114,3 +114,10 @@ def test_a_token_outlives_the_rotation_of_the_secret(stack, sale, launch):
 
     assert sale.buy("ann", token=used, via=rotated.api).expect(200)["id"] == order["id"]
     assert sale.buy("ann", token=unused, via=rotated.api).status == 202
+
+
+def test_purchases_without_a_token_leave_the_rate_to_those_with_one(new_sale):
+    sale = new_sale(**TERMS, limits=[rule("sale", size=1)])
+
+    assert tally(sale.buy("bot", key=str(key)) for key in range(4)) == {TOKEN_REQUIRED: 4}
+    assert sale.buy("ann", token=token_for(sale, "ann")).status == 202

@@ -8,6 +8,7 @@ from support.http import total
 from support.programs import GATEWAY
 from support.sale import RATE_LIMITED, SOLD_OUT, UNAVAILABLE, buyers, definition, rule, tally
 from support.timing import eventually, in_parallel, parse_time
+from support.tools import key_of, redis
 
 MONTH = 30 * 24 * 3600
 WAITING = "seckill_waiting_purchases"
@@ -131,3 +132,21 @@ def test_waiting_is_bounded_and_ends_when_the_buyer_or_the_gateway_leaves(
 
     assert waiting.result().outcome == UNAVAILABLE
     assert sale.remaining() == 9
+
+
+def test_a_double_click_is_one_order_however_far_apart_its_turns_are(new_sale):
+    sale = new_sale(per_buyer_limit=None, limits=[leaky(rate=1 / 5.2, burst=1)])
+
+    first, second = sale.buy("ann"), sale.buy("ann")
+
+    assert second.expect(200)["id"] == first.expect(202)["id"]
+
+
+def test_a_refusal_keeps_its_count_for_as_long_as_it_says(stack, new_sale):
+    sale = new_sale(limits=[rule("sale", "sliding_window", size=1, seconds=60)])
+    sale.buy("ann").expect(202)
+    sale.put(definition(limits=[rule("sale", "sliding_window", size=1, seconds=3600)])).expect(200)
+
+    wait = int(sale.buy("bob").headers["Retry-After"])
+
+    assert int(redis(stack, "TTL", key_of(sale, "limit:sale:sliding_window:0:young"))) >= wait > 3000

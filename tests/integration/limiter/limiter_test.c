@@ -115,6 +115,17 @@ Test(limiter, a_leaky_bucket_that_is_changed_invents_no_queue) {
     cr_expect_eq(wait_ms(1), 1000);
 }
 
+Test(limiter, a_leaky_bucket_that_is_slowed_tells_when_its_old_queue_will_have_gone) {
+    struct rule *rule = test_add_bucket(SCOPE_SALE, LEAKY_BUCKET, 10, 9);
+    cr_expect_str_eq(admit("AAAAAAAAAA"), "+~~~~~~~~~");
+    *rule = (struct rule){SCOPE_SALE, LEAKY_BUCKET, .rate = 0.5, .size = 1};
+    cr_expect_str_eq(admit("A"), "s");
+    cr_expect(wait_ms(0) == 900 && purchases[0].admission.rest_ms == 900);
+    pass_ms(900);
+    cr_expect_str_eq(admit("AA"), "~s");
+    cr_expect_eq(wait_ms(1), 2000);
+}
+
 Test(limiter, a_cut_slows_only_rules_with_a_min_rate_and_no_further_than_that) {
     test_add_bucket(SCOPE_BUYER, TOKEN_BUCKET, 1, 8);
     test_add_bucket(SCOPE_SALE, TOKEN_BUCKET, 16, 16)->min_rate = 2;
@@ -193,4 +204,12 @@ Test(limiter, others_leave_the_reserved_share_and_vips_may_take_more) {
             cr_expect_str_eq(admit("AAAA"), first == LANE_VIP ? "++ss" : "+++s");
         }
     }
+}
+
+Test(limiter, the_search_for_a_place_ends_even_if_the_wait_is_for_ever) {
+    struct rule *rule = test_add_bucket(SCOPE_SALE, TOKEN_BUCKET, NEVER, 1);
+    cr_expect_str_eq(admit("A"), "+");
+    rule->size = 1000000000;
+    test_sale->vip.reserved_share = 0.5;
+    cr_expect_str_eq(admit("A"), "s");
 }

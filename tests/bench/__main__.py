@@ -6,15 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import report
+from . import chart, report
+from .bench import running_bench
 from .checks import InvalidRun
-from .nginx import running_nginx
-from .recovery import recovery
-from .rows import ROWS, Bench
-from .stack import running_stack
-from .wrk import Load
-
-ROW_NAMES = ["recovery", *ROWS]  # The first wipes Redis, and would have to load the others' sales too.
+from .results import Comparison
+from .rows import ROWS
 
 
 def positive(text: str) -> int:
@@ -26,24 +22,30 @@ def positive(text: str) -> int:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="tests/bench/run",
-        description="Measures one gateway thread beside nginx, in a temporary stack. Needs an idle machine.",
+        description="Measures Seckill beside its baselines, in temporary stacks. Needs an idle machine.",
     )
-    parser.add_argument("--rounds", type=positive, default=7, help="rounds to take medians of (default: 7)")
+    parser.add_argument("--rounds", type=positive, default=5, help="rounds to take medians of (default: 5)")
     parser.add_argument("--seconds", type=positive, default=3, help="length of a round (default: 3)")
-    parser.add_argument("--rows", nargs="+", choices=ROW_NAMES, default=ROW_NAMES, help="(default: all)")
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="(default: all)")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios there, as SVG")
     return parser.parse_args()
 
 
-def run(options: argparse.Namespace, scratch: Path) -> None:
-    with running_stack(scratch / "stack") as stack, running_nginx(scratch / "nginx", stack.redis) as nginx:
-        load = Load.prepare(stack, scratch / "tokens", options.seconds)
-        bench = Bench(stack, nginx, load, options.rounds)
-        report.print_method(options.rounds, options.seconds)
-        for row in options.rows:
-            if row == "recovery":
-                recovery(bench)
-            else:
-                report.print_comparison(ROWS[row](bench))
+def run(options: argparse.Namespace) -> None:
+    comparisons: list[Comparison] = []
+    report.print_method(options.rounds, options.seconds)
+    for row in options.rows:
+        with (
+            tempfile.TemporaryDirectory(prefix="seckill-bench.") as scratch,
+            running_bench(Path(scratch), options.rounds, options.seconds) as bench,
+        ):
+            for result in ROWS[row](bench):
+                report.print_result(result)
+                if isinstance(result, Comparison):
+                    comparisons.append(result)
+    report.print_goals(comparisons)
+    if options.chart:
+        options.chart.write_text(chart.draw(comparisons))
 
 
 def main() -> None:
@@ -51,8 +53,7 @@ def main() -> None:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)  # Unwinding is what stops the servers.
     try:
-        with tempfile.TemporaryDirectory(prefix="seckill-bench.") as scratch:
-            run(options, Path(scratch))
+        run(options)
     except InvalidRun as reason:
         sys.exit(f"The run is invalid: {reason}")
     except KeyboardInterrupt:

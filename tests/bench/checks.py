@@ -1,7 +1,12 @@
 """A figure counts only if the replies were the intended ones. wrk's totals show that at no cost to it."""
 
+import time
+from collections.abc import Callable
+
 from .client import Reply
 from .wrk import CONNECTIONS, Load, Totals
+
+PATIENCE_SECONDS = 300
 
 
 class InvalidRun(Exception):
@@ -11,6 +16,15 @@ class InvalidRun(Exception):
 def require(condition: bool, reason: str) -> None:
     if not condition:
         raise InvalidRun(reason)
+
+
+def wait_until(condition: Callable[[], bool], awaited: str) -> float:
+    """Returns the seconds that it took."""
+    began = time.monotonic()
+    while not condition():
+        require(time.monotonic() - began < PATIENCE_SECONDS, f"waited in vain for {awaited}")
+        time.sleep(0.02)
+    return time.monotonic() - began
 
 
 def check_answered(totals: Totals) -> None:

@@ -23,8 +23,13 @@ def call(method: str, url: str, token: str | None = None, body: object = None) -
     if token is not None:
         headers["Authorization"] = f"Bearer {token}"
     target = urlsplit(url)
-    with closing(HTTPConnection(target.netloc, timeout=60)) as connection:
-        connection.request(method, target.path, None if body is None else json.dumps(body), headers)
+    with closing(HTTPConnection(target.netloc, timeout=300)) as connection:
+        connection.request(
+            method,
+            url.removeprefix(f"http://{target.netloc}"),
+            None if body is None else json.dumps(body),
+            headers,
+        )
         response = connection.getresponse()
         content = response.read()
     lines = [f"HTTP/1.1 {response.status} {response.reason}"]

@@ -2,13 +2,12 @@
 
 import socket
 import subprocess
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from .checks import require
+from .checks import wait_until
 from .redis import Redis
 
 
@@ -39,14 +38,6 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
-def await_listening(process: subprocess.Popen[bytes], directory: Path) -> None:
-    """nginx writes its pid file once its sockets are open."""
-    deadline = time.monotonic() + 30
-    while not (directory / "nginx.pid").exists():
-        require(process.poll() is None and time.monotonic() < deadline, "nginx did not start")
-        time.sleep(0.05)
-
-
 @contextmanager
 def running_nginx(directory: Path, redis: Redis) -> Iterator[Nginx]:
     port = free_port()
@@ -59,7 +50,7 @@ def running_nginx(directory: Path, redis: Redis) -> Iterator[Nginx]:
         ["/usr/sbin/nginx", "-p", directory, "-c", configuration, "-e", "stderr"]
     ) as process:
         try:
-            await_listening(process, directory)
+            wait_until((directory / "nginx.pid").exists, "nginx")  # It is written once the sockets are open.
             yield Nginx(process.pid, port, redis)
         finally:
             process.terminate()

@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 @dataclass(frozen=True)
 class Redis:
     url: str
-    pid: int
 
     @property
     def port(self) -> int | None:
@@ -17,7 +16,11 @@ class Redis:
     def command(self, *words: str) -> str:
         return subprocess.check_output(["redis-cli", "-e", "-u", self.url, *words], text=True).strip()
 
+    def info(self, name: str) -> int:
+        return int(
+            dict(line.split(":", 1) for line in self.command("INFO").splitlines() if ":" in line)[name]
+        )
+
     def commands_processed(self) -> int:
         """Includes the commands that scripts ran."""
-        stats = dict(line.split(":", 1) for line in self.command("INFO", "stats").splitlines() if ":" in line)
-        return int(stats["total_commands_processed"])
+        return self.info("total_commands_processed")

@@ -1,4 +1,4 @@
-"""The results, as tables of medians."""
+"""The results, as Markdown tables of medians."""
 
 import os
 import platform
@@ -6,12 +6,10 @@ import re
 from pathlib import Path
 from statistics import median
 
-from .measure import Round
-from .rows import Comparison
+from .results import PROCESSES, Comparison, Goal, Result, Round, Table
 from .wrk import CONNECTIONS
 
-PROCESSES = ("server", "redis", "kafka")
-HEADINGS = ("requests/s", "p50 ms", "p99 ms", "server µs", "Redis µs", "Kafka µs", "Redis calls")
+HEADINGS = ["", "A second", "p50 ms", "p99 ms", *PROCESSES.values(), "Redis commands"]
 
 
 def processor() -> str:
@@ -20,50 +18,65 @@ def processor() -> str:
 
 
 def print_method(rounds: int, seconds: int) -> None:
-    print(f"\n{len(os.sched_getaffinity(0))} cores of {processor()}, shared by wrk and all the servers.")
+    print(f"\n{len(os.sched_getaffinity(0))} cores of {processor()}, shared by the load and all the servers.")
     print(f"One server thread, {CONNECTIONS} connections, medians of {rounds} rounds of {seconds} s.")
-    print(
-        "CPU time and Redis calls are per request; the calls include those that scripts make.\n", flush=True
-    )
+    print("A process has its CPU time for each request in µs, and its peak memory in MiB.", flush=True)
 
 
-def rate(rounds: list[Round]) -> float:
-    return median(each.rate for each in rounds)
+def print_table(table: Table) -> None:
+    lines = [table.headings, *table.lines]
+    widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
+    print(f"\n### {table.title}\n")
+    for first, *rest in lines:
+        print(f"| {first:<{widths[0]}} | {' | '.join(map(str.rjust, rest, widths[1:]))} |", flush=True)
 
 
-def cpu_us(rounds: list[Round], *processes: str) -> float:
-    return median(sum(each.cpu_us[name] for name in processes) for each in rounds)
+def cost(rounds: list[Round], name: str) -> str:
+    if name not in rounds[0].cpu_us:
+        return ""
+    cpu_us = median(each.cpu_us[name] for each in rounds)
+    return f"{cpu_us:.1f} ({max(each.peak_mib[name] for each in rounds):.0f})"
 
 
-def cells(rounds: list[Round]) -> tuple[str, ...]:
-    return (
-        f"{rate(rounds):,.0f}",
-        f"{median(each.totals.p50_us for each in rounds) / 1000:.1f}",
-        f"{median(each.totals.p99_us for each in rounds) / 1000:.1f}",
-        *(f"{cpu_us(rounds, name):.1f}" if name in rounds[0].cpu_us else "-" for name in PROCESSES),
+def latency(rounds: list[Round], name: str) -> str:
+    return f"{median(getattr(each.totals, name) for each in rounds) / 1000:.1f}" if rounds[0].totals else ""
+
+
+def line(name: str, rounds: list[Round]) -> list[str]:
+    return [
+        name,
+        f"{median(each.rate for each in rounds):,.0f}",
+        latency(rounds, "p50_us"),
+        latency(rounds, "p99_us"),
+        *(cost(rounds, process) for process in PROCESSES),
         f"{median(each.redis_commands for each in rounds):.4f}",
-    )
+    ]
 
 
-def print_line(label: str, values: tuple[str, ...]) -> None:
-    print(f"  {label:<20}" + "".join(f"{value:>12}" for value in values))
+def print_result(result: Result) -> None:
+    if isinstance(result, Comparison):
+        lines = [line("Seckill", result.seckill), line(result.baseline_name, result.baseline)]
+        result = Table(result.title, HEADINGS, lines)
+    print_table(result)
 
 
-def spread(ratios: list[float]) -> str:
-    """Each ratio is of two rounds that ran back to back."""
-    return f"{median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
+def bar(goal: Goal, ratio: float, value: float | None) -> str:
+    return "" if value is None else f"{value:g}×, {'met' if goal.reaches(ratio, value) else 'missed'}"
 
 
-def print_comparison(comparison: Comparison) -> None:
-    ours, theirs, counted = comparison.seckill, comparison.baseline, comparison.compared_cpu
-    print(f"\n{comparison.title}")
-    print_line("", HEADINGS)
-    print_line("Seckill", cells(ours))
-    print_line(comparison.baseline_name, cells(theirs))
-    pairs = list(zip(ours, theirs, strict=True))
-    rates = [our.rate / their.rate for our, their in pairs]
-    costs = [cpu_us([our], *counted) / cpu_us([their], *counted) for our, their in pairs]
-    print(
-        f"  Seckill has {spread(rates)} the rate at {spread(costs)} the CPU ({' + '.join(counted)}).\n",
-        flush=True,
-    )
+def goal_line(comparison: Comparison, goal: Goal) -> list[str]:
+    ratios = comparison.ratios(goal)
+    ratio = median(ratios)
+    return [
+        f"{comparison.title}: {'CPU' if goal.processes else 'rate'}",
+        comparison.baseline_name,
+        f"{ratio:.2f}× ({min(ratios):.2f} to {max(ratios):.2f})",
+        bar(goal, ratio, goal.must),
+        bar(goal, ratio, goal.aim),
+    ]
+
+
+def print_goals(comparisons: list[Comparison]) -> None:
+    if lines := [goal_line(each, goal) for each in comparisons for goal in each.goals]:
+        print_table(Table("Against the baselines", ["", "Baseline", "Ratio", "Must", "Aim"], lines))

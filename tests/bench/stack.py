@@ -1,63 +1,91 @@
 """A temporary stack with one gateway thread, driven through deploy/stack."""
 
+import json
 import os
 import subprocess
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from datetime import datetime
 from pathlib import Path
 
+from .postgres import Postgres, session
 from .redis import Redis
 
 ROOT = Path(__file__).resolve().parents[2]
+BIN_DIR = ROOT / ".build/release/bin"
+SERVICES = {"server": "gateway-1", "worker": "worker-1"}
 
 
 class Stack:
+    settings: dict[str, str]
+    postgres: Postgres
+
     def __init__(self, directory: Path) -> None:
-        self._directory = directory
+        self.directory = directory
         # Settings of the caller's own stack would win over ours, and aim the load at it.
         inherited = {
             key: value for key, value in os.environ.items() if not key.startswith(("SECKILL_", "STACK_"))
         }
-        self._environment = inherited | {"STACK_DIR": str(directory), "SECKILL_THREADS": "1"}
+        ours = {"STACK_DIR": str(directory), "STACK_BIN_DIR": str(BIN_DIR), "SECKILL_THREADS": "1"}
+        self._environment = inherited | ours
 
     def command(self, *arguments: str) -> None:
-        subprocess.run([ROOT / "deploy/stack", *arguments], env=self._environment, check=True)
+        result = subprocess.run(
+            [ROOT / "deploy/stack", *arguments], env=self._environment, capture_output=True
+        )
+        if result.returncode != 0:
+            sys.stderr.buffer.write(result.stderr)
+        result.check_returncode()
 
-    @cached_property
-    def settings(self) -> dict[str, str]:
-        return dict(line.split("=", 1) for line in (self._directory / "env").read_text().splitlines())
+    def up(self, gateways: int = 1) -> None:
+        self._environment["STACK_GATEWAYS"] = str(gateways)
+        self.command("up")
+        lines = (self.directory / "env").read_text().splitlines()
+        self.settings = dict(line.split("=", 1) for line in lines)
+
+    @property
+    def gateway_urls(self) -> list[str]:
+        return self.settings["STACK_GATEWAY_URLS"].split(",")
 
     @property
     def redis(self) -> Redis:
-        return Redis(self.settings["SECKILL_REDIS_URL"], self.pid("redis"))
+        return Redis(self.settings["SECKILL_REDIS_URL"])
 
     def pid(self, name: str) -> int:
-        return int((self._directory / f"{name}.pid").read_text())
+        return int((self.directory / f"{SERVICES.get(name, name)}.pid").read_text())
 
-    def tokens(self, buyers: Iterable[str]) -> str:
+    def pids(self, *names: str) -> dict[str, int]:
+        return {name: self.pid(name) for name in names}
+
+    def tokens(self, buyers: Iterable[str], *options: str) -> str:
         """Returns a line for each buyer."""
         return subprocess.check_output(
-            [ROOT / ".build/release/bin/seckill-gateway", "tokens"],
+            [BIN_DIR / "seckill-gateway", "tokens", *options],
             input="".join(f"{buyer}\n" for buyer in buyers),
             env=self._environment | {"SECKILL_JWT_SECRET": self.settings["SECKILL_JWT_SECRET"]},
             text=True,
         )
 
-    @contextmanager
-    def worker_stopped(self) -> Iterator[None]:
+    def stop_worker(self) -> None:
         self.command("stop", "worker-1")
-        yield
+
+    def start_worker(self) -> float:
+        """Returns when it began, by the wall clock."""
         self.command("start", "worker-1")
+        lines = (self.directory / "worker-1.log").read_text().splitlines()
+        latest = next(line for line in reversed(lines) if '"message":"starting"' in line)
+        return datetime.fromisoformat(json.loads(latest)["time"]).timestamp()
 
 
 @contextmanager
 def running_stack(directory: Path) -> Iterator[Stack]:
     stack = Stack(directory)
     try:
-        stack.command("up")
+        stack.up()
         # A rewrite of the log would take a core from whichever side happened to be running.
         stack.redis.command("CONFIG", "SET", "auto-aof-rewrite-percentage", "0")
-        yield stack
+        with session(stack.settings["SECKILL_POSTGRES_URL"]) as stack.postgres:
+            yield stack
     finally:
         stack.command("down")

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from .stack import Stack
+from .stack import ROOT, Stack
 
 CONNECTIONS = 256
-PEAK_RATE = 80_000  # Accepted purchases a second that there are distinct buyers for.
+PEAK_RATE = 100_000  # Accepted purchases a second that there are distinct buyers for.
+WRK = ["wrk", "--threads=1", f"--connections={CONNECTIONS}", "--timeout=10s"]
 
 
 @dataclass(frozen=True)
@@ -33,18 +34,26 @@ class Load:
     seconds: int
 
     @classmethod
-    def prepare(cls, stack: Stack, token_file: Path, seconds: int) -> Self:
-        buyers = PEAK_RATE * seconds
-        token_file.write_text(stack.tokens(f"buyer-{number}" for number in range(buyers)))
+    def prepare(cls, stack: Stack, seconds: int, buyers: int | None = None, name: str = "buyer") -> Self:
+        """Loads of different names have no buyer in common."""
+        buyers = buyers or PEAK_RATE * seconds
+        token_file = stack.directory / f"{name}.tokens"
+        token_file.write_text(stack.tokens(f"{name}-{number}" for number in range(buyers)))
         return cls(token_file, buyers, seconds)
 
     def first_token(self) -> str:
         with self.token_file.open() as tokens:
             return tokens.readline().strip()
 
-    def run(self, url: str) -> Totals:
-        # One thread, since each would begin with the same buyers.
-        command = ["wrk", "--threads=1", f"--connections={CONNECTIONS}", f"--duration={self.seconds}s"]
-        command += ["--timeout=10s", f"--script={Path(__file__).with_name('buyers.lua')}"]
-        output = subprocess.check_output([*command, url, "--", self.token_file], text=True)
+    def run(self, url: str, *options: str) -> Totals:
+        command = [*WRK, f"--duration={self.seconds}s", f"--script={Path(__file__).with_name('buyers.lua')}"]
+        output = subprocess.check_output(
+            [*command, url, "--", f"tokens={self.token_file}", *options], text=True
+        )
         return Totals(**json.loads(output.splitlines()[-1]))
+
+    def run_once_each(self, url: str) -> int:
+        """Every buyer buys once, however long that takes. Returns how many were accepted."""
+        command = [*WRK, "--duration=10m", f"--script={ROOT}/deploy/local/demo/crowd.lua"]
+        result = subprocess.run([*command, url, "--", self.token_file], capture_output=True, check=True)
+        return int(result.stdout.split()[-1])

@@ -1,26 +1,28 @@
--- For wrk scripts: returns a function that makes the purchase of the buyer with a given token. What it
--- returns is valid until the next call, which is enough, as wrk copies it at once.
+-- For wrk scripts: returns a function that makes the purchase of the buyer with a given token, perhaps of a
+-- target's `sku` at its `path`. What it returns is valid until the next call, which is enough, as wrk copies it
+-- at once.
 --
 -- LuaJIT interns every string by a hash of a few of its bytes. Requests that differ only in the token
--- can all collide, and then making 100,000 of them takes minutes. So there is one string for each length
+-- can all collide, and then making 100,000 of them takes minutes. So a target has one string for each length
 -- of token, and the token is written into it.
 local ffi = require "ffi"
 
-local templates = {}
+local only_item = {}
 
-local function new_template(token_length)
+local function new_template(token_length, target)
   local blank = string.rep("?", token_length)
-  local text = wrk.format("POST", nil, {
+  local text = wrk.format("POST", target.path, {
     ["Authorization"] = "Bearer " .. blank,
     ["Content-Type"] = "application/json",
     ["Idempotency-Key"] = "first", -- Keys are scoped to the buyer.
-  }, '{"quantity":1}')
+  }, target.sku and '{"sku":"' .. target.sku .. '","quantity":1}' or '{"quantity":1}')
   return { text = text, token = ffi.cast("char *", text) + text:find(blank, 1, true) - 1 }
 end
 
-return function(token)
-  local template = templates[#token] or new_template(#token)
-  templates[#token] = template
+return function(token, target)
+  target = target or only_item
+  local template = target[#token] or new_template(#token, target)
+  target[#token] = template
   ffi.copy(template.token, token, #token)
   return template.text
 end

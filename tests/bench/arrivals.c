@@ -1,0 +1,153 @@
+/* An open-loop load: arrivals PORT PATH RATE COUNT FOLLOW_EVERY < TOKENS
+ *
+ * Buyers come to 127.0.0.1 evenly, at RATE a second, however slow the answers are, and each wait counts from
+ * when the buyer was due. Every so many (0 is none) go on to a long poll. Prints a line for each buyer: the
+ * status, and the microseconds until it and until `pending_payment` (0 if that was not seen). */
+#include "common/alloc.h"
+#include "common/buffer.h"
+#include "common/clock.h"
+
+#include <arpa/inet.h>
+#include <err.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+enum { FIRST_CONNECTIONS = 256, MAX_EVENTS = 256, PATIENCE_US = 60000000 };
+
+struct buyer {
+    char *token;
+    int64_t due_us, answered_us, written_us;
+    long status;
+};
+
+struct line {
+    int fd;
+    struct buyer *buyer;
+    struct buffer input;
+    struct line *next_idle;
+};
+
+static struct {
+    struct sockaddr_in address;
+    const char *path;
+    struct buyer *buyers;
+    long count, follow_every, finished;
+    int epoll;
+    struct line *idle;
+} run;
+
+static void open_line(void) {
+    struct line *line = alloc_zeroed(1, sizeof *line);
+    line->fd = socket(AF_INET, SOCK_STREAM, 0);
+    if (line->fd < 0 || connect(line->fd, (struct sockaddr *)&run.address, sizeof run.address) != 0 ||
+        epoll_ctl(run.epoll, EPOLL_CTL_ADD, line->fd, &(struct epoll_event){EPOLLIN, {line}}) != 0) {
+        err(EXIT_FAILURE, "cannot connect");
+    }
+    line->next_idle = run.idle;
+    run.idle = line;
+}
+
+static void ask(const struct line *line, const char *method, struct slice path, const char *query) {
+    static struct buffer request;
+    request.len = 0;
+    buffer_printf(&request,
+                  "%s %.*s%s HTTP/1.1\r\nHost: shop\r\nAuthorization: Bearer %s\r\nIdempotency-Key: first\r\n"
+                  "Content-Length: 0\r\n\r\n",
+                  method, SLICE_ARGS(path), query, line->buyer->token);
+    if (write(line->fd, request.data, request.len) != (ssize_t)request.len) err(EXIT_FAILURE, "cannot send");
+}
+
+static void arrive(struct buyer *buyer) {
+    if (run.idle == NULL) open_line();
+    struct line *line = run.idle;
+    run.idle = line->next_idle;
+    line->buyer = buyer;
+    ask(line, "POST", slice_of(run.path), "");
+}
+
+static const char *header_in(const char *answer, const char *name) {
+    const char *at = strstr(answer, name);
+    if (at == NULL) errx(EXIT_FAILURE, "an answer lacks %s", name);
+    return at + strlen(name);
+}
+
+static void take_answer(struct line *line, const char *answer) {
+    struct buyer *buyer = line->buyer;
+    int64_t waited_us = clock_monotonic_us() - buyer->due_us;
+    if (buyer->status == 0) {
+        buyer->status = strtol(answer + strlen("HTTP/1.1 "), NULL, 10);
+        buyer->answered_us = waited_us;
+        if (buyer->status == 202 && run.follow_every > 0 && (buyer - run.buyers) % run.follow_every == 0) {
+            const char *location = header_in(answer, "Location: ");
+            ask(line, "GET", slice_bytes(location, strcspn(location, "\r")), "?wait=30");
+            return;
+        }
+    } else if (strstr(answer, "\"status\":\"pending_payment\"") != NULL) {
+        buyer->written_us = waited_us;
+    }
+    run.finished++;
+    line->next_idle = run.idle;
+    run.idle = line;
+}
+
+static void receive(struct line *line) {
+    ssize_t len = read(line->fd, buffer_reserve(&line->input, 1024), 1024);
+    if (len <= 0) errx(EXIT_FAILURE, "a connection was lost");
+    line->input.len += (size_t)len;
+    const char *answer = buffer_string(&line->input), *head_end = strstr(answer, "\r\n\r\n");
+    if (head_end == NULL || strlen(head_end + 4) < strtoul(header_in(answer, "Content-Length: "), NULL, 10))
+        return;
+    take_answer(line, answer);
+    line->input.len = 0;
+}
+
+static void receive_until(int64_t until_us) {
+    int64_t left_us = MAX(0, until_us - clock_monotonic_us());
+    struct epoll_event events[MAX_EVENTS];
+    struct timespec timeout = {left_us / 1000000, left_us % 1000000 * 1000};
+    int count = epoll_pwait2(run.epoll, events, MAX_EVENTS, &timeout, NULL);
+    for (int i = 0; i < count; i++) receive(events[i].data.ptr);
+}
+
+static void read_tokens(void) {
+    run.buyers = alloc_zeroed((size_t)run.count, sizeof *run.buyers);
+    for (long i = 0; i < run.count; i++) {
+        if (scanf("%ms", &run.buyers[i].token) != 1) errx(EXIT_FAILURE, "there are too few tokens");
+    }
+}
+
+static void press(double rate) {
+    int64_t began_us = clock_monotonic_us();
+    for (long i = 0; i < run.count; i++) {
+        run.buyers[i].due_us = began_us + (int64_t)((double)i * 1e6 / rate);
+        while (clock_monotonic_us() < run.buyers[i].due_us) receive_until(run.buyers[i].due_us);
+        arrive(&run.buyers[i]);
+    }
+    for (int64_t until_us = clock_monotonic_us() + PATIENCE_US; run.finished < run.count;) {
+        if (clock_monotonic_us() > until_us) errx(EXIT_FAILURE, "some buyers got no answer");
+        receive_until(until_us);
+    }
+}
+
+int main(int argc, char **argv) {
+    if (argc != 6) errx(2, "usage: arrivals PORT PATH RATE COUNT FOLLOW_EVERY < TOKENS");
+    run.address = (struct sockaddr_in){.sin_family = AF_INET,
+                                       .sin_port = htons((uint16_t)strtol(argv[1], NULL, 10)),
+                                       .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    run.path = argv[2];
+    run.count = strtol(argv[4], NULL, 10);
+    run.follow_every = strtol(argv[5], NULL, 10);
+    run.epoll = epoll_create1(0);
+    prctl(PR_SET_TIMERSLACK, 1); /* Or each buyer would come up to 50 µs late. */
+    read_tokens();
+    for (int i = 0; i < FIRST_CONNECTIONS; i++) open_line();
+    press(strtod(argv[3], NULL));
+    for (const struct buyer *buyer = run.buyers; buyer < run.buyers + run.count; buyer++)
+        printf("%ld %" PRId64 " %" PRId64 "\n", buyer->status, buyer->answered_us, buyer->written_us);
+    return EXIT_SUCCESS;
+}

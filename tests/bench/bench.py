@@ -1,0 +1,49 @@
+"""What every row has to work with: a fresh stack, nginx beside it, and buyers."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .checks import check_all_accepted, check_answered
+from .meter import Meter
+from .nginx import Nginx, running_nginx
+from .results import Round
+from .stack import Stack, running_stack
+from .wrk import Load
+
+
+@dataclass(frozen=True)
+class Bench:
+    directory: Path
+    stack: Stack
+    nginx: Nginx
+    load: Load
+    rounds: int
+
+    def press(self, url: str, pids: dict[str, int]) -> Round:
+        meter = Meter(pids, self.stack.redis)
+        totals = self.load.run(url)
+        check_answered(totals)
+        return meter.read(totals.replies, totals.duration_us / 1e6, totals)
+
+    def press_seckill(self, url: str) -> Round:
+        return self.press(url, self.stack.pids("server", "redis", "kafka"))
+
+    def press_nginx(self, url: str) -> Round:
+        return self.press(url, {"server": self.nginx.pid} | self.stack.pids("redis"))
+
+    def recipe_round(self) -> Round:
+        self.nginx.open_sale(self.load.buyers)
+        result = self.press_nginx(self.nginx.recipe_url)
+        check_all_accepted(result.totals, self.load, self.nginx.units_taken())
+        return result
+
+
+@contextmanager
+def running_bench(directory: Path, rounds: int, seconds: int) -> Iterator[Bench]:
+    with (
+        running_stack(directory / "stack") as stack,
+        running_nginx(directory / "nginx", stack.redis) as nginx,
+    ):
+        yield Bench(directory, stack, nginx, Load.prepare(stack, seconds), rounds)

@@ -1,0 +1,71 @@
+"""What a stretch of work costs each process."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from .redis import Redis
+from .results import Round
+from .wrk import Totals
+
+TICK_US = 1_000_000 / os.sysconf("SC_CLK_TCK")
+
+
+def family(pid: int) -> list[int]:
+    """PostgreSQL has a child for each connection."""
+    members = [pid]
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            if int(stat.read_text().rpartition(")")[2].split()[1]) == pid:
+                members.append(int(stat.parent.name))
+    return members
+
+
+def cpu_used_us(pid: int) -> float:
+    """User and system time of all threads and children, living or not."""
+    ticks = 0
+    for member in family(pid):
+        with suppress(OSError):
+            ticks += sum(map(int, Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split()[11:15]))
+    return ticks * TICK_US
+
+
+def memory_mib(pid: int, field: str = "VmRSS", file: str = "status") -> float:
+    with suppress(OSError, IndexError):
+        return int(re.findall(rf"^{field}:\s+(\d+)", Path(f"/proc/{pid}/{file}").read_text(), re.M)[0]) / 1024
+    return 0
+
+
+def peak_mib(pid: int) -> float:
+    """A family shares memory, so its members' peaks cannot be added. For one, this is the size now."""
+    members = family(pid)
+    if len(members) == 1:
+        return memory_mib(pid, "VmHWM")
+    return sum(memory_mib(member, "Pss", "smaps_rollup") for member in members)
+
+
+class Meter:
+    """Counts from when it is made."""
+
+    def __init__(self, pids: dict[str, int], redis: Redis) -> None:
+        self._pids = dict(pids)
+        self._redis = redis
+        self._commands = redis.commands_processed()
+        self._cpu_us = {name: cpu_used_us(pid) for name, pid in pids.items()}
+        for pid in pids.values():
+            Path(f"/proc/{pid}/clear_refs").write_text("5")  # Resets the peak.
+
+    def add_newborn(self, name: str, pid: int) -> None:
+        self._pids[name], self._cpu_us[name] = pid, 0
+
+    def read(self, count: int, seconds: float, totals: Totals | None = None) -> Round:
+        return Round(
+            rate=count / seconds,
+            cpu_us={
+                name: (cpu_used_us(pid) - self._cpu_us[name]) / count for name, pid in self._pids.items()
+            },
+            peak_mib={name: peak_mib(pid) for name, pid in self._pids.items()},
+            redis_commands=(self._redis.commands_processed() - self._commands) / count,
+            totals=totals,
+        )

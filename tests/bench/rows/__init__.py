@@ -1,0 +1,27 @@
+"""The rows of the benchmark. Each gets a stack of its own."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from ..bench import Bench
+from ..results import Result
+from .backlog import backlog
+from .growth import growth
+from .latency import latency
+from .memory import memory
+from .purchases import accepted, committed, sold_out
+from .recovery import recovery
+from .soak import soak
+
+ROWS: dict[str, Callable[[Bench], Iterable[Result]]] = {
+    "sold-out": sold_out,
+    "accepted": accepted,
+    "two-buckets": partial(accepted, has_buyer_buckets=True),
+    "committed": committed,
+    "backlog": backlog,
+    "growth": growth,
+    "latency": latency,
+    "memory": memory,
+    "recovery": recovery,
+    "soak": soak,
+}

@@ -32,7 +32,7 @@ struct redis {
     struct timer *reconnect;
 
     struct call_list sent; /* Oldest first. */
-    struct timer *overdue;
+    struct timer *write, *overdue;
     struct call_list refused; /* Made while down, and not yet told so. */
     struct timer *refuse;
 
@@ -156,7 +156,14 @@ static void transmit(struct redis *redis, struct redis_call *call) {
     }
     call->sent_us = clock_monotonic_us();
     TAILQ_INSERT_TAIL(&redis->sent, call, link);
+    if (redis->is_up) timer_set_end_of_turn(redis->write);
     if (!timer_is_set(redis->overdue)) timer_set(redis->overdue, redis->timeout_ms);
+}
+
+/* hiredis would write in the next turn, after whatever else is ready by then, while Redis sat idle. */
+static void on_write(void *arg) {
+    struct redis *redis = arg;
+    if (redis->is_up) redisAsyncHandleWrite(redis->context);
 }
 
 static void on_overdue(void *arg) {
@@ -232,6 +239,7 @@ struct redis *redis_new(struct loop *loop, const struct redis_options *options) 
     TAILQ_INIT(&redis->sent);
     TAILQ_INIT(&redis->refused);
     redis->reconnect = timer_new(loop, start_connecting, redis);
+    redis->write = timer_new(loop, on_write, redis);
     redis->overdue = timer_new(loop, on_overdue, redis);
     redis->refuse = timer_new(loop, on_refuse, redis);
     timer_set_end_of_turn(redis->reconnect); /* The greeting's time starts when the loop does. */
@@ -245,6 +253,7 @@ void redis_free(struct redis *redis) {
     if (context != NULL) redisAsyncFree(context);
     while (!TAILQ_EMPTY(&redis->refused)) on_refuse(redis);
     timer_free(redis->reconnect);
+    timer_free(redis->write);
     timer_free(redis->overdue);
     timer_free(redis->refuse);
     buffer_free(&redis->wire);

@@ -5,6 +5,7 @@
 #include "common/alloc.h"
 #include "common/buffer.h"
 #include "common/json_scan.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 
@@ -20,7 +21,7 @@ struct place {
 static const char *find_duplicate_by_pairs(const cJSON *object) {
     for (const cJSON *member = object->child; member != NULL; member = member->next)
         for (const cJSON *later = member->next; later != NULL; later = later->next)
-            if (strcmp(member->string, later->string) == 0) return member->string;
+            if (text_equals(member->string, later->string)) return member->string;
     return NULL;
 }
 

@@ -37,7 +37,9 @@ bool json_expect_object(const struct json_object *object, const char *const *kno
 }
 
 const cJSON *json_member(const struct json_object *object, const char *name) {
-    return cJSON_IsObject(object->node) ? cJSON_GetObjectItemCaseSensitive(object->node, name) : NULL;
+    const cJSON *member = cJSON_IsObject(object->node) ? object->node->child : NULL;
+    while (member != NULL && !text_equals(member->string, name)) member = member->next;
+    return member;
 }
 
 /* The member, or NULL if there is nothing to read. A null that `need` does not allow is returned, to fail

@@ -135,9 +135,11 @@ static bool scan_character(struct scanner *scanner) {
 /* These three start after the opening quote or bracket. */
 
 static bool scan_string(struct scanner *scanner) {
-    while (!take(scanner, '"'))
-        if (!scan_character(scanner)) return false;
-    return true;
+    do {
+        scanner->at += text_plain_ascii_len(slice_after(scanner->text, scanner->at));
+        if (take(scanner, '"')) return true;
+    } while (scan_character(scanner));
+    return false;
 }
 
 static bool scan_array(struct scanner *scanner, int depth) {

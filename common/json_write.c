@@ -13,11 +13,14 @@ static bool needs_comma(const struct buffer *out) {
 }
 
 static void begin_value(struct buffer *out, const char *name) {
-    if (needs_comma(out)) buffer_add_char(out, ',');
-    if (name == NULL) return;
-    buffer_add_char(out, '"');
-    buffer_add(out, slice_of(name));
-    buffer_add(out, SLICE("\":"));
+    size_t name_len = name != NULL ? strlen(name) : 0;
+    char *at = buffer_reserve(out, name_len + sizeof ",\"\":");
+    if (needs_comma(out)) *at++ = ',';
+    if (name != NULL) {
+        *at++ = '"';
+        at = mempcpy(mempcpy(at, name, name_len), "\":", 2);
+    }
+    out->len = (size_t)(at - out->data);
 }
 
 void json_begin(struct buffer *out) {
@@ -89,13 +92,11 @@ void json_put_time(struct buffer *out, const char *name, int64_t time_ms) {
 
 /* How many bytes at the front of `text` can be copied as they are. */
 static size_t plain_len(struct slice text) {
-    size_t len = 0;
-    while (len < text.len) {
-        uint8_t byte = (uint8_t)text.data[len];
-        if (byte < 0x20 || byte == '"' || byte == '\\') break;
-        size_t step = byte < 0x80 ? 1 : text_character_len(slice_after(text, len));
+    size_t len = text_plain_ascii_len(text);
+    for (size_t step; len < text.len && (uint8_t)text.data[len] >= 0x80; len += step) {
+        step = text_character_len(slice_after(text, len));
         if (step == 0) break;
-        len += step;
+        step += text_plain_ascii_len(slice_after(text, len + step));
     }
     return len;
 }

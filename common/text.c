@@ -74,3 +74,20 @@ void text_list_choices(struct buffer *out, const char *const *choices) {
         buffer_printf(out, "%s`%s`", separator, choices[i]);
     }
 }
+
+/* Eight bytes at a time. Subtracting sets the top bit of a byte that is too small, or has been made zero. */
+size_t text_plain_ascii_len(struct slice text) {
+    const uint64_t each = UINT64_C(0x0101010101010101);
+    size_t len = 0;
+    for (uint64_t word; len + sizeof word <= text.len; len += sizeof word) {
+        memcpy(&word, text.data + len, sizeof word);
+        uint64_t marks =
+            word | (word - each * ' ') | ((word ^ each * '"') - each) | ((word ^ each * '\\') - each);
+        if (marks & each * 0x80) break;
+    }
+    for (; len < text.len; len++) {
+        uint8_t byte = (uint8_t)text.data[len];
+        if (byte < ' ' || byte >= 0x80 || byte == '"' || byte == '\\') break;
+    }
+    return len;
+}

@@ -26,3 +26,11 @@ void text_list_choices(struct buffer *out, const char *const *choices);
 static inline bool text_is_digit(char c) {
     return c >= '0' && c <= '9';
 }
+
+/* How many bytes at the front are ASCII that a JSON string holds as it is. */
+size_t text_plain_ascii_len(struct slice text);
+
+/* For searching among names, most of which differ at once. */
+static inline bool text_equals(const char *a, const char *b) {
+    return a[0] == b[0] && strcmp(a, b) == 0;
+}

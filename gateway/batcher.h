@@ -1,6 +1,6 @@
 /* Turns many visits into few Redis calls, with no timer. The visits of one turn of the loop go out at its
- * end; those that come while that call is in flight go out together when it returns. A lone visit never
- * waits. */
+ * end, or sooner if they are many, so that Redis works while the rest are read. Those that come while that
+ * call is in flight go out together when it returns. A lone visit never waits. */
 #pragma once
 
 #include "gateway/visit.h"
@@ -16,6 +16,7 @@ typedef bool batcher_screen(struct visit *visit, int64_t now_us);
 /* Starts zeroed. */
 struct batcher {
     struct visit_list waiting, flying;
+    size_t waiting_count;
     size_t flying_count; /* At most STOCK_MAX_BATCH. */
     int64_t sent_us;
     batcher_send *send;

@@ -2,19 +2,25 @@
 
 #include "common/json_write.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #define EVENT_FORMAT 1
 #define SALE_UPDATED "sale.updated"
 
+/* KIND:SUBJECT:VERSION, none of which needs an escape. printf would take as long as the rest of an event. */
+static void put_id(struct buffer *out, const char *kind, const char *subject, int64_t version) {
+    buffer_add(out, SLICE(",\"id\":\""));
+    buffer_add(out, slice_of(kind));
+    buffer_add_char(out, ':');
+    buffer_add(out, slice_of(subject));
+    buffer_add_char(out, ':');
+    buffer_add_integer(out, version);
+    buffer_add_char(out, '"');
+}
+
 static void begin(struct buffer *out, const char *kind, const char *subject, int64_t version,
                   const char *type, int64_t time_ms) {
-    char id[NAME_SIZE + 32];
-    snprintf(id, sizeof id, "%s:%s:%" PRId64, kind, subject, version);
     json_begin(out);
     json_put_string(out, "specversion", "1.0");
-    json_put_string(out, "id", id);
+    put_id(out, kind, subject, version);
     json_put_string(out, "source", "/seckill");
     json_put_string(out, "type", type);
     json_put_string(out, "subject", subject);
@@ -27,10 +33,10 @@ void event_write_order(enum event_type type, const struct order *order, struct b
     char subject[ORDER_ID_SIZE], name[32];
     order_id_format(&order->id, subject);
     if (type == EVENT_ORDER_STATUS) {
-        snprintf(name, sizeof name, "order.%s", order_status_names[order->status]);
+        stpcpy(stpcpy(name, "order."), order_status_names[order->status]);
     } else {
         enum payment_status status = type == EVENT_PAYMENT_REFUNDED ? PAYMENT_REFUNDED : PAYMENT_REFUND_DUE;
-        snprintf(name, sizeof name, "payment.%s", payment_status_names[status]);
+        stpcpy(stpcpy(name, "payment."), payment_status_names[status]);
     }
     begin(out, "order", subject, order->version, name, order->updated_at_ms);
     json_begin_object(out, "data");

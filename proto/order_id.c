@@ -3,6 +3,8 @@
 #include "common/alloc.h"
 #include "common/crypto.h"
 
+#include <endian.h>
+
 #define KEY_BYTES (ORDER_ID_BYTES - BUYER_TAG_BYTES)
 
 static const char digits[] = "0123456789abcdefghijklmnopqrstuv"; /* base32hex, RFC 4648 */
@@ -49,12 +51,14 @@ void order_id_range(struct slice prefix, struct order_id *first, struct order_id
 
 /* Five bytes are eight digits. */
 void order_id_format(const struct order_id *id, char text[ORDER_ID_SIZE]) {
-    for (size_t group = 0; group < ORDER_ID_BYTES / 5; group++) {
-        uint64_t bits = 0;
-        for (size_t i = 0; i < 5; i++) bits = bits << 8 | id->bytes[5 * group + i];
-        for (size_t i = 0; i < 8; i++) text[8 * group + i] = digits[bits >> (35 - 5 * i) & 31];
+    for (const uint8_t *five = id->bytes; five < id->bytes + ORDER_ID_BYTES; five += 5) {
+        uint32_t first;
+        memcpy(&first, five, sizeof first);
+        uint64_t bits = (uint64_t)be32toh(first) << 8 | five[4];
+#pragma GCC unroll 8
+        for (int shift = 35; shift >= 0; shift -= 5) *text++ = digits[bits >> shift & 31];
     }
-    text[ORDER_ID_SIZE - 1] = '\0';
+    *text = '\0';
 }
 
 bool order_id_parse(struct slice text, struct order_id *id) {
@@ -62,9 +66,10 @@ bool order_id_parse(struct slice text, struct order_id *id) {
     for (size_t group = 0; group < ORDER_ID_BYTES / 5; group++) {
         uint64_t bits = 0;
         for (size_t i = 0; i < 8; i++) {
-            const char *digit = memchr(digits, text.data[8 * group + i], sizeof digits - 1);
-            if (digit == NULL) return false;
-            bits = bits << 5 | (uint64_t)(digit - digits);
+            char digit = text.data[8 * group + i];
+            unsigned value = (unsigned)(digit - '0' - (digit > '9') * ('a' - '9' - 1)) & 31;
+            if (digits[value] != digit) return false;
+            bits = bits << 5 | value;
         }
         for (size_t i = 0; i < 5; i++) id->bytes[5 * group + i] = (uint8_t)(bits >> (32 - 8 * i));
     }

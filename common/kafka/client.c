@@ -2,6 +2,7 @@
 
 #include "common/log.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <syslog.h>
 
@@ -43,11 +44,29 @@ static void set_all(rd_kafka_conf_t *conf, const struct kafka_property *properti
     }
 }
 
+/* A batch's first message wakes its broker's thread, which would otherwise take the core from the thread that
+ * is handing over the rest, and send that one alone. */
+static rd_kafka_resp_err_t on_thread_start(rd_kafka_t *client, rd_kafka_thread_type_t type, const char *name,
+                                           void *arg) {
+    (void)client, (void)name, (void)arg;
+    if (type == RD_KAFKA_THREAD_BROKER) sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+}
+
+static rd_kafka_resp_err_t on_new_producer(rd_kafka_t *client, const rd_kafka_conf_t *conf, void *arg,
+                                           char *reason, size_t reason_size) {
+    (void)conf, (void)reason, (void)reason_size;
+    return rd_kafka_interceptor_add_on_thread_start(client, "seckill", on_thread_start, arg);
+}
+
 rd_kafka_t *kafka_client_new(rd_kafka_type_t type, const char *brokers,
                              const struct kafka_property *properties) {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_log_cb(conf, on_log);
-    if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
+    if (type == RD_KAFKA_PRODUCER) {
+        rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
+        rd_kafka_conf_interceptor_add_on_new(conf, "seckill", on_new_producer, NULL);
+    }
     set_all(conf, (const struct kafka_property[]){{"bootstrap.servers", brokers}, {0}});
     set_all(conf, shared_properties);
     set_all(conf, properties);

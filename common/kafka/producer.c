@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define PARTITION_TURN_US 25000
+#define MAX_GATHERED 512
 
 /* Lives until it has been answered and librdkafka has reported on every message, whichever is later. */
 struct kafka_batch {
@@ -32,6 +33,11 @@ struct kafka_producer {
     struct event *wakeup;
     LIST_HEAD(, kafka_batch) batches;
     size_t unreported;
+
+    /* Of the open batch. Handed over one at a time, the first would leave in a request of its own. */
+    rd_kafka_message_t gathered[MAX_GATHERED];
+    int gathered_count;
+    struct buffer gathered_bytes; /* Each one's key and value. */
 
     /* Replaced together if the client goes fatal. */
     rd_kafka_t *client;
@@ -87,15 +93,16 @@ static int32_t partition_by_time(const rd_kafka_topic_t *topic, const void *key,
     return (int32_t)(turn % (uint64_t)count);
 }
 
-/* Idempotence keeps a key's order through retries. Without an order to keep, batches need no timer either:
- * each request takes what gathered during the one before. */
+/* Idempotence keeps a key's order through retries. Keys spread a batch over all partitions, at a request
+ * each, which costs the broker as much as 500 messages: so these linger. Without an order to keep, batches
+ * need no timer: each request takes what gathered during the one before. */
 static rd_kafka_t *new_client(const struct kafka_producer *producer) {
     bool is_ordered = producer->spread == SPREAD_BY_KEY;
     const struct kafka_property properties[] = {
         {"enable.idempotence", is_ordered ? "true" : "false"},
         {"acks", "all"},
         {"partitioner", "murmur2_random"},
-        {"linger.ms", is_ordered ? "1" : "0"},
+        {"linger.ms", is_ordered ? "40" : "0"},
         {"max.in.flight", is_ordered ? "5" : "1"},
         {"retry.backoff.ms", "50"},
         {"message.timeout.ms", "5000"},
@@ -187,6 +194,7 @@ void kafka_producer_free(struct kafka_producer *producer) {
     }
     event_free(producer->wakeup);
     close(producer->wakeup_fd);
+    buffer_free(&producer->gathered_bytes);
     free(producer);
 }
 
@@ -202,23 +210,55 @@ struct kafka_batch *kafka_batch_begin(struct kafka_producer *producer) {
     return batch;
 }
 
-void kafka_batch_add(struct kafka_batch *batch, struct slice key, struct slice value,
-                     rd_kafka_headers_t *headers) {
-    struct kafka_producer *producer = batch->producer;
-    rd_kafka_resp_err_t error = rd_kafka_producev(
-        producer->client, RD_KAFKA_V_RKT(producer->topic), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-        RD_KAFKA_V_KEY(key.data, key.len), RD_KAFKA_V_VALUE((void *)value.data, value.len),
-        RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_OPAQUE(batch), RD_KAFKA_V_END);
-    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
-        batch->unreported++;
-        producer->unreported++;
+static void count_handed_over(struct kafka_batch *batch, rd_kafka_resp_err_t error) {
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        batch->error = error;
         return;
     }
-    batch->error = error;
-    if (headers != NULL) rd_kafka_headers_destroy(headers);
+    batch->unreported++;
+    batch->producer->unreported++;
+}
+
+static void hand_over(struct kafka_batch *batch) {
+    struct kafka_producer *producer = batch->producer;
+    rd_kafka_message_t *first = producer->gathered, *end = first + producer->gathered_count;
+    char *bytes = producer->gathered_bytes.data;
+    for (rd_kafka_message_t *message = first; message < end; message++) {
+        message->key = bytes;
+        message->payload = bytes + message->key_len;
+        bytes += message->key_len + message->len;
+    }
+    rd_kafka_produce_batch(producer->topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY, first,
+                           producer->gathered_count);
+    for (const rd_kafka_message_t *message = first; message < end; message++)
+        count_handed_over(batch, message->err);
+    producer->gathered_count = 0;
+    producer->gathered_bytes.len = 0;
+}
+
+void kafka_batch_add(struct kafka_batch *batch, struct slice key, struct slice value) {
+    struct kafka_producer *producer = batch->producer;
+    if (producer->gathered_count == MAX_GATHERED) hand_over(batch);
+    producer->gathered[producer->gathered_count++] =
+        (rd_kafka_message_t){.key_len = key.len, .len = value.len, ._private = batch};
+    buffer_add(&producer->gathered_bytes, key);
+    buffer_add(&producer->gathered_bytes, value);
+}
+
+void kafka_batch_add_with_headers(struct kafka_batch *batch, struct slice key, struct slice value,
+                                  rd_kafka_headers_t *headers) {
+    hand_over(batch);
+    rd_kafka_resp_err_t error =
+        rd_kafka_producev(batch->producer->client, RD_KAFKA_V_RKT(batch->producer->topic),
+                          RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY), RD_KAFKA_V_KEY(key.data, key.len),
+                          RD_KAFKA_V_VALUE((void *)value.data, value.len), RD_KAFKA_V_HEADERS(headers),
+                          RD_KAFKA_V_OPAQUE(batch), RD_KAFKA_V_END);
+    count_handed_over(batch, error);
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) rd_kafka_headers_destroy(headers);
 }
 
 void kafka_batch_end(struct kafka_batch *batch, int64_t timeout_ms, kafka_batch_cb *done, void *arg) {
+    hand_over(batch);
     batch->done = done;
     batch->arg = arg;
     if (batch->unreported > 0 && timeout_ms > 0) {

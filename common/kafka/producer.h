@@ -31,11 +31,12 @@ void kafka_producer_free(struct kafka_producer *producer);
 /* Kafka is not known to be down, and the queue has room. */
 bool kafka_producer_is_ready(const struct kafka_producer *producer);
 
-/* Begin, add and end with no turn of the loop between them. Keys and values are copied; `headers`, which may
- * be NULL, is taken. `done` runs exactly once, later, within `timeout_ms`. */
+/* Begin, add and end with no turn of the loop between them, one batch at a time. Keys and values are copied,
+ * and `headers` is taken. `done` runs exactly once, later, within `timeout_ms`. */
 struct kafka_batch *kafka_batch_begin(struct kafka_producer *producer);
-void kafka_batch_add(struct kafka_batch *batch, struct slice key, struct slice value,
-                     rd_kafka_headers_t *headers);
+void kafka_batch_add(struct kafka_batch *batch, struct slice key, struct slice value);
+void kafka_batch_add_with_headers(struct kafka_batch *batch, struct slice key, struct slice value,
+                                  rd_kafka_headers_t *headers);
 void kafka_batch_end(struct kafka_batch *batch, int64_t timeout_ms, kafka_batch_cb *done, void *arg);
 
 /* Ends the batch and runs the loop until it is decided. True if acknowledged. Not from inside a callback. */

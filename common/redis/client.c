@@ -32,7 +32,7 @@ struct redis {
     struct timer *reconnect;
 
     struct call_list sent; /* Oldest first. */
-    struct timer *write, *overdue;
+    struct timer *overdue;
     struct call_list refused; /* Made while down, and not yet told so. */
     struct timer *refuse;
 
@@ -156,14 +156,7 @@ static void transmit(struct redis *redis, struct redis_call *call) {
     }
     call->sent_us = clock_monotonic_us();
     TAILQ_INSERT_TAIL(&redis->sent, call, link);
-    if (redis->is_up) timer_set_end_of_turn(redis->write);
     if (!timer_is_set(redis->overdue)) timer_set(redis->overdue, redis->timeout_ms);
-}
-
-/* hiredis would write in the next turn, after whatever else is ready by then, while Redis sat idle. */
-static void on_write(void *arg) {
-    struct redis *redis = arg;
-    if (redis->is_up) redisAsyncHandleWrite(redis->context);
 }
 
 static void on_overdue(void *arg) {
@@ -239,7 +232,6 @@ struct redis *redis_new(struct loop *loop, const struct redis_options *options) 
     TAILQ_INIT(&redis->sent);
     TAILQ_INIT(&redis->refused);
     redis->reconnect = timer_new(loop, start_connecting, redis);
-    redis->write = timer_new(loop, on_write, redis);
     redis->overdue = timer_new(loop, on_overdue, redis);
     redis->refuse = timer_new(loop, on_refuse, redis);
     timer_set_end_of_turn(redis->reconnect); /* The greeting's time starts when the loop does. */
@@ -253,7 +245,6 @@ void redis_free(struct redis *redis) {
     if (context != NULL) redisAsyncFree(context);
     while (!TAILQ_EMPTY(&redis->refused)) on_refuse(redis);
     timer_free(redis->reconnect);
-    timer_free(redis->write);
     timer_free(redis->overdue);
     timer_free(redis->refuse);
     buffer_free(&redis->wire);
@@ -286,4 +277,9 @@ void redis_send(struct redis *redis, struct redis_call *call, redis_reply_cb *do
     } else {
         refuse_later(redis, call);
     }
+}
+
+/* An error stays in the context, for hiredis to find when it next writes. */
+void redis_flush(struct redis *redis) {
+    if (redis->is_up) redisBufferWrite(&redis->context->c, NULL);
 }

@@ -29,3 +29,7 @@ bool redis_await(struct redis *redis);
 
 /* Takes `call`. `done` runs exactly once, later, even while Redis is down; it may be NULL. */
 void redis_send(struct redis *redis, struct redis_call *call, redis_reply_cb *done, void *arg);
+
+/* Calls go out together in the loop's next turn, after whatever else is ready by then. This sends them now.
+ */
+void redis_flush(struct redis *redis);

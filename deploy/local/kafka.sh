@@ -22,7 +22,7 @@ kafka_run() {
     local jars
     jars=$(kafka_jars)
     cd "$STACK_DIR/kafka" || exit
-    process_become java -Xms256m -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData \
+    process_become java -Xms256m -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel="${STACK_JIT_LEVEL:-1}" -XX:-UsePerfData \
         -XX:+ExitOnOutOfMemoryError -Djava.net.preferIPv4Stack=true \
         -Dlog4j2.configurationFile="$ROOT/deploy/local/kafka.log4j2.properties" \
         -cp "$jars/*" kafka.Kafka server.properties

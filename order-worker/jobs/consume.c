@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 
 enum { GATHER_MS = 10, YIELD_BATCHES = 4, LONGEST_YIELD_MS = 3000 };
-enum { BATCH_SIZE = 1000, FETCH_WAIT_MS = 200, LETTER_KEY_BYTES = 4096, LETTER_VALUE_BYTES = 512 * 1024 };
+enum { BATCH_SIZE = 4000, FETCH_WAIT_MS = 200, LETTER_KEY_BYTES = 4096, LETTER_VALUE_BYTES = 512 * 1024 };
 
 METRIC(batch_sizes, "seckill_ledger_batch_size", "Requests written in one transaction.", METRIC_SIZES,
        .label = NULL)
@@ -86,8 +86,8 @@ static void add_dead_letter(struct kafka_batch *batch, const rd_kafka_message_t 
     rd_kafka_header_add(headers, "reason", -1, reason, -1);
     rd_kafka_header_add(headers, "source", -1, source.data, (ssize_t)source.len);
     buffer_free(&source);
-    kafka_batch_add(batch, at_most(message->key, message->key_len, LETTER_KEY_BYTES),
-                    at_most(message->payload, message->len, LETTER_VALUE_BYTES), headers);
+    kafka_batch_add_with_headers(batch, at_most(message->key, message->key_len, LETTER_KEY_BYTES),
+                                 at_most(message->payload, message->len, LETTER_VALUE_BYTES), headers);
 }
 
 static bool send_dead_letters(struct links *links, struct consume *consume) {
@@ -121,6 +121,7 @@ static enum step step(struct links *links, void *state) {
         vip_batches++;
     }
     if (!is_done) return STEP_FAILED;
+    if (consume->count == 0) return STEP_BUSY; /* The fetch has waited, and a rest would delay the next. */
     return has_backlog && (consume->lane == LANE_VIP || !vips_have_backlog) ? STEP_BUSY : STEP_IDLE;
 }
 

@@ -55,8 +55,7 @@ static void add_event(struct kafka_batch *batch, const struct change *change, st
         order_id_format(&change->order.id, order_id);
         event_write_order(change->event, &change->order, json);
     }
-    kafka_batch_add(batch, slice_of(change->sale != NULL ? change->sale->id : order_id), buffer_slice(json),
-                    NULL);
+    kafka_batch_add(batch, slice_of(change->sale != NULL ? change->sale->id : order_id), buffer_slice(json));
 }
 
 static bool publish(struct links *links, struct relay *relay) {

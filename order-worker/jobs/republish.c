@@ -50,7 +50,7 @@ static bool publish(struct links *links, struct republish *republish, enum lane 
          at++) {
         for (size_t i = 0; at->lane == lane && i < at->count; i++, count++) {
             struct request_message message = request_write(REQUEST_PURCHASE, &at->orders[i], &scratch);
-            kafka_batch_add(batch, message.key, message.value, NULL);
+            kafka_batch_add(batch, message.key, message.value);
         }
     }
     buffer_free(&scratch);

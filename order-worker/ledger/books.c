@@ -25,7 +25,7 @@ static void read_books(struct ledger *ledger, void *arg) {
     const struct reading *reading = arg;
     struct books *books = reading->books;
     books_clear(books);
-    const struct sale *sale = draft_sale(&ledger->draft, db, reading->sale_id);
+    const struct sale *sale = shelf_read(&ledger->shelf, db, reading->sale_id);
     if (sale == NULL) return;
 
     query_begin(db, sales_books_sql);

@@ -70,6 +70,7 @@ void db_disconnect(struct db *db) {
 void db_free(struct db *db) {
     db_disconnect(db);
     for (int i = 0; i < DB_MAX_PARAMS; i++) buffer_free(&db->params[i].bytes);
+    buffer_free(&db->copy);
 }
 
 static bool hang_up(struct db *db, const char *reason) {
@@ -106,6 +107,12 @@ static enum db_status classify(const PGresult *result) {
     return is_duplicate || is_deadlock ? DB_CONFLICT : DB_FAILED;
 }
 
+static bool send_copy(struct db *db) {
+    bool is_queued = PQputCopyData(db->connection, db->copy.data, (int)db->copy.len) == 1 &&
+                     PQputCopyEnd(db->connection, NULL) == 1;
+    return is_queued || hang_up(db, PQerrorMessage(db->connection));
+}
+
 /* Keeps the last result of what was just sent. */
 static void collect(struct db *db, bool was_sent) {
     if (!was_sent) {
@@ -115,6 +122,7 @@ static void collect(struct db *db, bool was_sent) {
     int64_t deadline_us = clock_monotonic_us() + (db->timeout_ms + GRACE_MS) * 1000;
     for (PGresult *result; await_result(db, deadline_us) && (result = PQgetResult(db->connection)) != NULL;) {
         keep_result(db, result);
+        if (PQresultStatus(result) == PGRES_COPY_IN && !send_copy(db)) return;
         if (PQresultStatus(result) != PGRES_FATAL_ERROR) continue;
         db->has_timed_out = has_state(result, "57014");
         db_fail(db, classify(result), PQresultErrorMessage(result));
@@ -130,7 +138,7 @@ int64_t db_script(struct db *db, const char *sql) {
 
 void db_execute(struct db *db) {
     keep_result(db, NULL);
-    if (db->status != DB_OK || db->param_count == 0) return;
+    if (db->status != DB_OK || db->param_count + db->array_len == 0) return;
     Oid types[DB_MAX_PARAMS];
     const char *values[DB_MAX_PARAMS];
     int lengths[DB_MAX_PARAMS], binary[DB_MAX_PARAMS];

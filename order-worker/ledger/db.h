@@ -41,6 +41,8 @@ struct db {
     struct db_param params[DB_MAX_PARAMS];
     int param_count, first_array, next_param;
     uint32_t array_len;
+    struct buffer copy; /* All that a COPY reads. Empty for any other statement. */
+    size_t copy_row;    /* Where its last row begins. */
     PGresult *result;
     int row, column;
 };

@@ -5,7 +5,6 @@
 #include "order-worker/ledger/order_rows.h"
 #include "order-worker/ledger/outbox.h"
 #include "order-worker/ledger/room.h"
-#include "order-worker/ledger/sales.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -35,22 +34,16 @@ struct entry *draft_entry(struct draft *draft, const struct order_id *id) {
     return &draft->entries[draft->count - 1];
 }
 
-const struct sale *draft_sale(struct draft *draft, struct db *db, const char *sale_id) {
-    for (size_t i = 0; i < draft->sale_count; i++) {
-        if (strcmp(draft->sales[i]->id, sale_id) == 0) return draft->sales[i];
-    }
-    struct sale *sale = sales_read(db, sale_id, false);
-    if (sale == NULL) return NULL;
-    draft->sales = alloc_resize(draft->sales, draft->sale_count + 1, sizeof *draft->sales);
-    return draft->sales[draft->sale_count++] = sale;
-}
-
 void draft_note(struct draft *draft, const struct order *order, enum event_type event) {
     if (event != EVENT_NONE) journal_add_order(&draft->journal, event, order);
 }
 
 static void write_orders(const struct draft *draft, struct db *db, bool are_new) {
-    query_begin(db, are_new ? orders_insert_sql : orders_update_sql);
+    if (are_new) {
+        query_begin_copy(db, orders_insert_sql);
+    } else {
+        query_begin(db, orders_update_sql);
+    }
     for (size_t i = 0; i < draft->count; i++) {
         const struct entry *entry = &draft->entries[i];
         if (entry->order.version == entry->stored_version || (entry->stored_version == 0) != are_new)
@@ -77,9 +70,7 @@ void draft_write(const struct draft *draft, struct db *db) {
 
 void draft_clear(struct draft *draft) {
     for (size_t i = 0; i < draft->count; i++) order_clear(&draft->entries[i].order);
-    for (size_t i = 0; i < draft->sale_count; i++) sale_free(draft->sales[i]);
     free(draft->entries);
-    free(draft->sales);
     buffer_free(&draft->journal.bytes);
     *draft = (struct draft){0};
 }

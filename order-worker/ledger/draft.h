@@ -1,4 +1,4 @@
-/* What a transaction has in hand: the orders that it has locked or is creating, their sales, and the journal
+/* What a transaction has in hand: the orders that it has locked or is creating, and the journal
  * of what it did to them. Code changes orders in memory; draft_write works out the rest. */
 #pragma once
 
@@ -10,6 +10,7 @@ struct entry {
     const struct sale *sale;     /* Needed only if the order may take units. */
     int64_t stored_version;      /* 0 if the ledger does not have the order yet. */
     enum holding stored_holding; /* HOLDING_NOTHING then. */
+    bool is_of_new_buyer;        /* The ledger was seen to have no order of its buyer's. */
 };
 
 /* Starts zeroed. */
@@ -18,8 +19,6 @@ struct draft {
     size_t count;
     size_t loaded_count,
         passed_count; /* How many came from the ledger, and how far draft_entry is in them. */
-    struct sale **sales;
-    size_t sale_count;
     struct journal journal;
 };
 
@@ -30,9 +29,6 @@ void draft_load(struct draft *draft, struct db *db, size_t extra);
 /* The entry with this id, which is a zeroed one with only that if the ledger lacks the order. Orders must
  * have been loaded, and be asked for, in the order of their ids; new ones are so inserted in order too. */
 struct entry *draft_entry(struct draft *draft, const struct order_id *id);
-
-/* The sale, which is read once and kept with the draft. NULL if there is none. */
-const struct sale *draft_sale(struct draft *draft, struct db *db, const char *sale_id);
 
 /* Call with the result of every transition. */
 void draft_note(struct draft *draft, const struct order *order, enum event_type event);

@@ -16,7 +16,7 @@ bool edit_respects_orders(const struct sale *sale, const struct sale *next, cons
 
 /* Before the items are locked, since it takes a while. */
 static int64_t count_buyers(struct db *db, const char *sale_id) {
-    query_begin(db, "SELECT count(*) FROM buyers WHERE sale = $1");
+    query_begin(db, buyers_count_sql);
     query_put_text(db, sale_id);
     query_run(db);
     return query_fetch(db) ? query_get_integer(db) : 0;

@@ -14,37 +14,75 @@ struct batch {
     bool is_replay;
     struct intake **by_id;  /* Those of one order stay in their order. */
     struct entry **entries; /* For each intake, or NULL if it has a defect. */
+    bool *are_new_buyers;   /* In the order of `by_id`. */
 };
 
-static const char *find_defect(struct ledger *ledger, const struct order *order) {
-    const struct sale *sale = draft_sale(&ledger->draft, &ledger->db, order->sale);
+static const struct order *order_at(const struct batch *batch, size_t place) {
+    return &batch->by_id[place]->request.order;
+}
+
+static const char *find_defect(const struct sale *sale, const struct order *order) {
     if (sale == NULL) return "the ledger has no such sale";
     if (!order_id_belongs_to(&order->id, &sale->salt, order->buyer))
         return "`id` is not of this sale and buyer";
     return NULL;
 }
 
+/* Most buyers are new, and one look spares both their order and their own row a search. */
+static void find_new_buyers(struct db *db, const struct batch *batch) {
+    query_begin(db, buyers_find_sql);
+    for (size_t i = 0; i < batch->count; i++) {
+        batch->are_new_buyers[i] = true;
+        query_add_row(db);
+        query_put_bytes(db, order_id_buyer_tag(&order_at(batch, i)->id));
+    }
+    query_run(db);
+    for (size_t i = 0; query_fetch(db);) {
+        struct slice known = query_get_slice(db);
+        for (int sign;
+             i < batch->count && (sign = memcmp(order_at(batch, i)->id.bytes, known.data, known.len)) <= 0;
+             i++)
+            batch->are_new_buyers[i] = sign != 0;
+    }
+}
+
+/* A second run takes nothing for granted. */
 static void lock_known_orders(struct ledger *ledger, const struct batch *batch) {
+    memset(batch->are_new_buyers, false, batch->count);
+    if (!ledger->is_rerun) find_new_buyers(&ledger->db, batch);
     query_begin(&ledger->db, orders_lock_sql);
     for (size_t i = 0; i < batch->count; i++) {
+        if (batch->are_new_buyers[i]) continue;
         query_add_row(&ledger->db);
-        query_put_id(&ledger->db, &batch->by_id[i]->request.order.id);
+        query_put_id(&ledger->db, &order_at(batch, i)->id);
     }
     draft_load(&ledger->draft, &ledger->db, batch->count);
 }
 
+static void load_sales(struct ledger *ledger, const struct batch *batch) {
+    const char **ids = alloc_zeroed(batch->count, sizeof *ids);
+    size_t count = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        const char *id = order_at(batch, i)->sale;
+        if (count == 0 || strcmp(ids[count - 1], id) != 0) ids[count++] = id;
+    }
+    shelf_load(&ledger->shelf, &ledger->db, ids, count);
+    free(ids);
+}
+
 static void match_entries(struct ledger *ledger, struct batch *batch) {
-    struct draft *draft = &ledger->draft;
     for (size_t i = 0; i < batch->count; i++) {
         struct intake *intake = batch->by_id[i];
-        const struct order *order = &intake->request.order;
-        intake->defect = find_defect(ledger, order);
+        const struct order *order = order_at(batch, i);
+        const struct sale *sale = shelf_find(&ledger->shelf, order->sale);
+        intake->defect = find_defect(sale, order);
         batch->entries[intake - batch->intakes] = NULL;
         if (intake->defect != NULL) continue;
 
-        struct entry *entry = draft_entry(draft, &order->id);
+        struct entry *entry = draft_entry(&ledger->draft, &order->id);
         if (entry->stored_version == 0 && entry->sale == NULL) entry->order = *order;
-        entry->sale = draft_sale(draft, &ledger->db, order->sale);
+        entry->sale = sale;
+        entry->is_of_new_buyer = batch->are_new_buyers[i];
         batch->entries[intake - batch->intakes] = entry;
     }
 }
@@ -75,18 +113,21 @@ static void remind_redis_of_repeats(struct draft *draft) {
 static void take_requests(struct ledger *ledger, void *arg) {
     struct batch *batch = arg;
     lock_known_orders(ledger, batch);
+    load_sales(ledger, batch);
     match_entries(ledger, batch);
     if (ledger->db.status != DB_OK) return;
 
     struct room room = {0};
     if (ledger->has_overflowed) room = room_lock(&ledger->db, ledger->draft.entries, ledger->draft.count);
     for (size_t i = 0; i < batch->count; i++) {
-        struct entry *entry = batch->entries[i];
-        batch->intakes[i].is_news = false;
+        /* If all fit, first come need not be first served; and by id, the journal keeps a sale together. */
+        struct intake *intake = ledger->has_overflowed ? &batch->intakes[i] : batch->by_id[i];
+        struct entry *entry = batch->entries[intake - batch->intakes];
+        intake->is_news = false;
         if (entry == NULL) continue;
         int64_t version = entry->order.version;
-        take_request(ledger, ledger->has_overflowed ? &room : NULL, batch->intakes[i].request.type, entry);
-        batch->intakes[i].is_news = entry->order.version != version;
+        take_request(ledger, ledger->has_overflowed ? &room : NULL, intake->request.type, entry);
+        intake->is_news = entry->order.version != version;
     }
     room_free(&room);
     if (!batch->is_replay) remind_redis_of_repeats(&ledger->draft);
@@ -99,13 +140,18 @@ static int compare_intakes(const void *a, const void *b) {
 }
 
 static bool take_batch(struct ledger *ledger, struct intake *intakes, size_t count, bool is_replay) {
-    struct batch batch = {intakes, count, is_replay, alloc_zeroed(count, sizeof *batch.by_id),
-                          alloc_zeroed(count, sizeof *batch.entries)};
+    struct batch batch = {intakes,
+                          count,
+                          is_replay,
+                          alloc_zeroed(count, sizeof *batch.by_id),
+                          alloc_zeroed(count, sizeof *batch.entries),
+                          alloc_zeroed(count, sizeof(bool))};
     for (size_t i = 0; i < count; i++) batch.by_id[i] = &intakes[i];
     qsort(batch.by_id, count, sizeof *batch.by_id, compare_intakes);
     bool is_written = ledger_transact(ledger, take_requests, &batch);
     free(batch.by_id);
     free(batch.entries);
+    free(batch.are_new_buyers);
     return is_written;
 }
 

@@ -36,6 +36,7 @@ struct ledger *ledger_new(const struct ledger_options *options) {
 }
 
 void ledger_free(struct ledger *ledger) {
+    shelf_clear(&ledger->shelf);
     db_free(&ledger->db);
     free(ledger);
 }
@@ -50,6 +51,7 @@ static bool check_is_whole(struct db *db) {
 
 bool ledger_connect(struct ledger *ledger) {
     struct db *db = &ledger->db;
+    shelf_clear(&ledger->shelf); /* In a restored ledger, a version may name other terms. */
     if (db_connect(db) && schema_migrate(db) && (ledger->is_rebuilding || check_is_whole(db))) return true;
     db_disconnect(&ledger->db);
     ledger->db.status = DB_FAILED;
@@ -96,6 +98,7 @@ static enum db_status run(struct ledger *ledger, ledger_work *work, void *arg) {
 bool ledger_transact(struct ledger *ledger, ledger_work *work, void *arg) {
     ledger->has_overflowed = false;
     for (int runs = 1;; runs++) {
+        ledger->is_rerun = runs > 1;
         enum db_status status = run(ledger, work, arg);
         if ((status != DB_OVERFLOW && status != DB_CONFLICT) || runs == MAX_RUNS) return status == DB_OK;
         if (status == DB_OVERFLOW) ledger->has_overflowed = true;

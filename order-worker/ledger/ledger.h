@@ -6,6 +6,7 @@
 
 #include "common/settings.h"
 #include "order-worker/ledger/draft.h"
+#include "order-worker/ledger/shelf.h"
 
 struct ledger_options {
     const char *url;
@@ -21,8 +22,9 @@ extern struct ledger_options ledger_configured;
 struct ledger {
     struct db db;
     struct draft draft;
+    struct shelf shelf;
     bool is_dry_run, is_rebuilding;
-    bool has_overflowed; /* An earlier run of this transaction did. */
+    bool is_rerun, has_overflowed; /* This transaction has run before; and an earlier run did that. */
 };
 
 struct ledger *ledger_new(const struct ledger_options *options);

@@ -13,7 +13,7 @@ static bool has_room(struct db *db, const struct entry *entry) {
 }
 
 static bool accepts_late_payment(struct ledger *ledger, struct entry *entry) {
-    entry->sale = draft_sale(&ledger->draft, &ledger->db, entry->order.sale);
+    entry->sale = shelf_read(&ledger->shelf, &ledger->db, entry->order.sale);
     return entry->sale != NULL && entry->sale->late_payment == LATE_PAYMENT_ACCEPT;
 }
 

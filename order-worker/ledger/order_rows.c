@@ -19,7 +19,7 @@ static void put_payments(struct db *db, const struct order *order) {
         order_write_payments(order, &json);
         json_end_array(&json);
     }
-    query_put_text(db, json.len > 0 ? buffer_string(&json) : NULL);
+    query_put_json(db, buffer_slice(&json));
     buffer_free(&json);
 }
 

@@ -4,7 +4,7 @@
 
 #include "order-worker/ledger/ledger.h"
 
-#define OUTBOX_MAX_ROWS 32
+#define OUTBOX_MAX_ROWS 16
 
 enum sink { SINK_REDIS, SINK_EVENTS };
 

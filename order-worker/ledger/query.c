@@ -14,7 +14,7 @@
 static const struct type {
     Oid scalar, array;
 } bool_type = {16, 1000}, bytea_type = {17, 1001}, bigint_type = {20, 1016}, text_type = {25, 1009},
-  timestamptz_type = {1184, 1185};
+  timestamptz_type = {1184, 1185}, jsonb_type = {3802, 3807};
 
 struct array_head {
     uint32_t dimensions, has_nulls, element_type, len, lower_bound; /* Big-endian. */
@@ -24,15 +24,37 @@ void query_begin(struct db *db, const char *sql) {
     db->sql = sql;
     db->param_count = db->next_param = 0;
     db->array_len = 0;
+    db->copy.len = 0;
+}
+
+void query_begin_copy(struct db *db, const char *sql) {
+    query_begin(db, sql);
+    buffer_add(&db->copy, SLICE("PGCOPY\n\377\r\n\0"
+                                "\0\0\0\0"
+                                "\0\0\0\0")); /* No flags or extensions. */
 }
 
 void query_add_row(struct db *db) {
     if (db->array_len++ == 0) db->first_array = db->param_count;
     db->next_param = db->first_array;
+    if (db->copy.len == 0) return;
+    db->copy_row = db->copy.len;
+    buffer_add(&db->copy, SLICE("\0\0")); /* How many fields it has. */
+}
+
+static void add_field(struct buffer *out, struct slice value) {
+    uint32_t len = htobe32(value.data != NULL ? (uint32_t)value.len : NULL_LEN);
+    buffer_add(out, slice_bytes(&len, sizeof len));
+    buffer_add(out, value);
 }
 
 /* A value without data is null. */
 static void put(struct db *db, struct type type, struct slice value) {
+    if (db->copy.len > 0) {
+        db->copy.data[db->copy_row + 1]++;
+        add_field(&db->copy, value);
+        return;
+    }
     assert(db->next_param < DB_MAX_PARAMS);
     struct db_param *param = &db->params[db->next_param++];
     bool is_array = db->array_len > 0;
@@ -46,10 +68,10 @@ static void put(struct db *db, struct type type, struct slice value) {
     }
     if (is_array) {
         ((struct array_head *)param->bytes.data)->len = htobe32(db->array_len);
-        uint32_t len = htobe32(value.data != NULL ? (uint32_t)value.len : NULL_LEN);
-        buffer_add(&param->bytes, slice_bytes(&len, sizeof len));
+        add_field(&param->bytes, value);
+    } else {
+        buffer_add(&param->bytes, value);
     }
-    if (value.data != NULL) buffer_add(&param->bytes, value);
 }
 
 static void put_64_bits(struct db *db, struct type type, int64_t value, bool is_null) {
@@ -77,6 +99,13 @@ void query_put_text(struct db *db, const char *text) {
     put(db, text_type, text != NULL ? slice_of(text) : (struct slice){0});
 }
 
+void query_put_json(struct db *db, struct slice text) {
+    struct buffer value = {0};
+    if (text.len > 0) buffer_printf(&value, "\1%.*s", SLICE_ARGS(text)); /* The version of jsonb's form. */
+    put(db, jsonb_type, buffer_slice(&value));
+    buffer_free(&value);
+}
+
 void query_put_bytes(struct db *db, struct slice bytes) {
     put(db, bytea_type, bytes);
 }
@@ -88,6 +117,7 @@ void query_put_id(struct db *db, const struct order_id *id) {
 }
 
 size_t query_run(struct db *db) {
+    if (db->copy.len > 0) buffer_add(&db->copy, SLICE("\377\377"));
     db_execute(db);
     return db->status == DB_OK ? (size_t)PQntuples(db->result) : 0;
 }

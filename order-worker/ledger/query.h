@@ -9,6 +9,8 @@
  *     }
  *     query_run(db);
  *     while (query_fetch(db)) held = query_get_integer(db);
+ *
+ * After query_begin_copy, the same calls make the rows of a COPY, which costs PostgreSQL much less.
  */
 #pragma once
 
@@ -16,13 +18,15 @@
 #include "proto/order_id.h"
 
 void query_begin(struct db *db, const char *sql);
+void query_begin_copy(struct db *db, const char *sql);
 void query_add_row(struct db *db);
 
 void query_put_bool(struct db *db, bool value);
 void query_put_integer(struct db *db, int64_t value);
-void query_put_limit(struct db *db, int64_t limit);   /* UNLIMITED is null. */
-void query_put_time(struct db *db, int64_t time_ms);  /* TIME_NONE is null. */
-void query_put_text(struct db *db, const char *text); /* NULL is null. */
+void query_put_limit(struct db *db, int64_t limit);    /* UNLIMITED is null. */
+void query_put_time(struct db *db, int64_t time_ms);   /* TIME_NONE is null. */
+void query_put_text(struct db *db, const char *text);  /* NULL is null. */
+void query_put_json(struct db *db, struct slice text); /* Empty is null. */
 void query_put_bytes(struct db *db, struct slice bytes);
 void query_put_id(struct db *db, const struct order_id *id);
 

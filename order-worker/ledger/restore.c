@@ -162,12 +162,11 @@ static void recount(struct ledger *ledger, void *arg) {
     struct db *db = &ledger->db;
     const struct recount *recount = arg;
     db_script(db, "LOCK sales, orders IN EXCLUSIVE MODE"); /* Every writer begins with one of these. */
-    const struct sale *sale = draft_sale(&ledger->draft, db, recount->sale_id);
+    const struct sale *sale = shelf_read(&ledger->shelf, db, recount->sale_id);
     *recount->outcome = RECOUNT_NO_SALE;
     if (sale == NULL) return;
 
-    run_for_sale(db, "WITH gone AS (DELETE FROM buyers WHERE sale = $1) DELETE FROM items WHERE sale = $1",
-                 sale->id);
+    run_for_sale(db, counts_delete_sql, sale->id);
     query_begin(db, buyers_recount_sql);
     sales_put_span(db, sale);
     query_run(db);

@@ -44,9 +44,9 @@ static bool takes_limited_item(const struct entry *entry) {
     return units_taken(entry) > 0 && item_limit(entry) != UNLIMITED;
 }
 
-static void add_to_buyers(struct db *db, const struct tally *buyers) {
-    query_begin(db, buyers_add_sql);
+static void put_buyers(struct db *db, const struct tally *buyers, bool are_new) {
     for (const struct line *line = buyers->lines; line < buyers->lines + buyers->count; line++) {
+        if (line->entry->is_of_new_buyer != are_new) continue;
         query_add_row(db);
         query_put_text(db, line->entry->order.sale);
         query_put_bytes(db, order_id_buyer_tag(&line->entry->order.id));
@@ -54,6 +54,14 @@ static void add_to_buyers(struct db *db, const struct tally *buyers) {
         query_put_limit(db, line->units > 0 ? line->entry->sale->per_buyer_limit : UNLIMITED);
     }
     query_run(db);
+}
+
+/* If a new buyer has come in meanwhile, that is a conflict. */
+static void add_to_buyers(struct db *db, const struct tally *buyers) {
+    query_begin_copy(db, buyers_insert_sql);
+    put_buyers(db, buyers, true);
+    query_begin(db, buyers_add_sql);
+    put_buyers(db, buyers, false);
 }
 
 /* A row for each line: the units held in the sale, and of the item. The buyers must be locked. */

@@ -25,7 +25,7 @@ static bool publish_queued(struct links *links, struct records *records, void *r
     for (size_t i = 0; i < records->count; i++) {
         if (!records->lookups[i].found || records->orders[i].status != ORDER_QUEUED) continue;
         struct request_message message = request_write(REQUEST_PURCHASE, &records->orders[i], &scratch);
-        kafka_batch_add(batch, message.key, message.value, NULL);
+        kafka_batch_add(batch, message.key, message.value);
     }
     buffer_free(&scratch);
     return links_await_kafka(links, batch);

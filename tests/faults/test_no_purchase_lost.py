@@ -87,7 +87,7 @@ def test_a_call_that_reaches_redis_after_its_deadline_still_becomes_an_order(sal
 @pytest.mark.parametrize("hold", ["hold_request", "hold_reply"], ids=["before", "after"])
 def test_a_worker_killed_at_its_commit_leaves_one_order(stack, sale, launch, postgres_link, hold):
     with stack.stopped(*WORKERS):
-        trap = getattr(postgres_link, hold)(b"INSERT INTO orders", b"COMMIT")
+        trap = getattr(postgres_link, hold)(b"COPY orders", b"COMMIT")
         worker = launch(WORKER, SECKILL_POSTGRES_URL=postgres_link.url)
         order = sale.buy("ann").expect(202)
         trap.wait()
@@ -106,7 +106,7 @@ def test_a_lost_sale_stays_closed_until_the_ledger_has_what_is_in_kafka(
 ):
     sale = new_sale(stock=1)
     with stack.stopped(*WORKERS):
-        trap = postgres_link.hold_request(b"INSERT INTO orders")
+        trap = postgres_link.hold_request(b"COPY orders")
         worker = launch(WORKER, SECKILL_POSTGRES_URL=postgres_link.url)
         order = sale.buy("ann").expect(202)
         trap.wait()

@@ -29,12 +29,13 @@ CREATE TABLE items (
     CONSTRAINT within_stock CHECK (held + paid <= stock)
 ) WITH (fillfactor = 50);
 
+-- Everyone who has an order, in whatever state.
 CREATE TABLE buyers (
     sale    text COLLATE "C",
     tag     bytea, -- How the ids of this buyer's orders begin.
     units   bigint NOT NULL,
     allowed bigint, -- The limit, if the last change took units. A lowered limit must not stop a release.
-    PRIMARY KEY (sale, tag),
+    PRIMARY KEY (tag, sale),
     CONSTRAINT within_limit CHECK (units <= allowed)
 );
 

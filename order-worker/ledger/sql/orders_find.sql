@@ -1,3 +1,4 @@
 SELECT
 --#include order_columns.sql
-FROM orders WHERE id = ANY ($1) ORDER BY id
+FROM orders WHERE id = ANY (ARRAY(SELECT unnest($1))) -- Shown a long list, the planner may read the table.
+ORDER BY id

@@ -2,8 +2,10 @@
 WITH summed AS (
 --#include order_sums.sql
 )
-SELECT false AS is_item, document, (SELECT sum(units)::bigint FROM buyers WHERE sale = $1),
-       NULL, NULL, NULL, NULL, NULL, NULL
+SELECT false AS is_item, document, (
+    SELECT sum(units)::bigint FROM
+--#include buyers_of_sale.sql
+), NULL, NULL, NULL, NULL, NULL, NULL
 FROM sales WHERE id = $1
 UNION ALL
 SELECT true, sku, stock, counted.held, counted.paid, counted.versions, summed.held, summed.paid, summed.versions

@@ -36,7 +36,7 @@ void test_topic_publish(int first, int count) {
     for (int number = first; number < first + count; number++) {
         char text[16];
         int len = snprintf(text, sizeof text, "%d", number);
-        kafka_batch_add(batch, slice_of(text + len - 1), slice_of(text), NULL);
+        kafka_batch_add(batch, slice_of(text + len - 1), slice_of(text));
     }
     cr_assert(kafka_batch_await(batch, TEST_TIMEOUT_SECONDS * 1000));
 }

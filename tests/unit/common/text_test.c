@@ -42,3 +42,14 @@ Test(text, an_integer_is_digits_alone_within_its_bound) {
         cr_expect_not(text_to_integer(slice_of(invalid[i]), INT64_MAX, &value), "%s", invalid[i]);
     cr_assert_eq(value, 30, "a refusal leaves the value alone");
 }
+
+Test(text, plain_ascii_ends_at_any_other_byte_in_any_place) {
+    for (size_t place = 0; place < 20; place++) {
+        for (int byte = 0; byte < 256; byte++) {
+            char text[] = " !#[]~\177abcdefghijklm";
+            text[place] = (char)byte;
+            bool is_plain = byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\';
+            cr_assert_eq(text_plain_ascii_len(slice_bytes(text, 20)), is_plain ? 20 : place);
+        }
+    }
+}

@@ -33,7 +33,7 @@ Test(kafka_admin, a_topic_is_made_as_described_and_then_left_as_it_is) {
 
     static const char too_long[200];
     struct kafka_batch *batch = kafka_batch_begin(test_producer);
-    kafka_batch_add(batch, SLICE("k"), slice_bytes(too_long, sizeof too_long), NULL);
+    kafka_batch_add(batch, SLICE("k"), slice_bytes(too_long, sizeof too_long));
     cr_expect_not(kafka_batch_await(batch, TEST_TIMEOUT_SECONDS * 1000));
 }
 

@@ -20,7 +20,7 @@ static void on_verdict(bool acknowledged, void *arg) {
 
 static struct kafka_batch *batch_of(struct slice value) {
     struct kafka_batch *batch = kafka_batch_begin(test_producer);
-    kafka_batch_add(batch, SLICE("k"), value, NULL);
+    kafka_batch_add(batch, SLICE("k"), value);
     return batch;
 }
 
@@ -29,7 +29,7 @@ Test(kafka_producer, an_acknowledged_message_has_its_key_value_and_headers) {
     rd_kafka_headers_t *headers = rd_kafka_headers_new(1);
     rd_kafka_header_add(headers, "reason", -1, "garbage", -1);
     struct kafka_batch *batch = kafka_batch_begin(test_producer);
-    kafka_batch_add(batch, SLICE("winter/张三"), SLICE("a\0b"), headers);
+    kafka_batch_add_with_headers(batch, SLICE("winter/张三"), SLICE("a\0b"), headers);
     cr_assert(kafka_batch_await(batch, LONG_MS));
 
     struct kafka_consumer *consumer = kafka_consumer_new(test_brokers, test_topic, test_topic, 10);
@@ -52,7 +52,8 @@ Test(kafka_producer, one_bad_message_fails_its_own_batch_and_no_other) {
     for (int i = 0; i < 100; i++) {
         struct kafka_batch *batch = batch_of(SLICE("small"));
         if (i == 50)
-            kafka_batch_add(batch, SLICE("k"), slice_bytes(huge, sizeof huge), rd_kafka_headers_new(1));
+            kafka_batch_add_with_headers(batch, SLICE("k"), slice_bytes(huge, sizeof huge),
+                                         rd_kafka_headers_new(1));
         kafka_batch_end(batch, LONG_MS, on_verdict, i == 50 ? &bad : &good);
     }
     while (good.acknowledged + good.failed + bad.acknowledged + bad.failed < 100) test_pause(test_loop);

@@ -1,0 +1,2 @@
+SELECT count(*) FROM
+--#include buyers_of_sale.sql

@@ -1,0 +1,1 @@
+COPY buyers (sale, tag, units, allowed) FROM STDIN (FORMAT binary)

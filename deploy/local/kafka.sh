@@ -16,14 +16,14 @@ kafka_prepare() (
 )
 
 # On few cores, a concurrent collector takes time from the programs under test; the heap is small enough
-# for short pauses. The optimizing compiler would spend a core for the first minutes of load to save
-# little, as the broker mostly moves whole batches.
+# for short pauses. The optimizing compiler spends a core on the first minute of load, which only a long
+# run earns back.
 kafka_run() {
     local jars
     jars=$(kafka_jars)
     cd "$STACK_DIR/kafka" || exit
-    process_become java -Xms256m -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel="${STACK_JIT_LEVEL:-1}" -XX:-UsePerfData \
-        -XX:+ExitOnOutOfMemoryError -Djava.net.preferIPv4Stack=true \
+    process_become java -Xms256m -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel="${STACK_JIT_LEVEL:-1}" \
+        -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError -Djava.net.preferIPv4Stack=true \
         -Dlog4j2.configurationFile="$ROOT/deploy/local/kafka.log4j2.properties" \
         -cp "$jars/*" kafka.Kafka server.properties
 }

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
+from . import kafka
 from .postgres import Postgres, session
 from .redis import Redis
 
@@ -27,8 +28,12 @@ class Stack:
         inherited = {
             key: value for key, value in os.environ.items() if not key.startswith(("SECKILL_", "STACK_"))
         }
-        ours = {"STACK_DIR": str(directory), "STACK_BIN_DIR": str(BIN_DIR), "SECKILL_THREADS": "1"}
-        self._environment = inherited | ours
+        self._environment = inherited | {
+            "STACK_DIR": str(directory),
+            "STACK_BIN_DIR": str(BIN_DIR),
+            "STACK_JIT_LEVEL": "4",
+            "SECKILL_THREADS": "1",
+        }
 
     def command(self, *arguments: str) -> None:
         result = subprocess.run(
@@ -83,6 +88,7 @@ def running_stack(directory: Path) -> Iterator[Stack]:
     stack = Stack(directory)
     try:
         stack.up()
+        kafka.warm_up(stack.settings["SECKILL_KAFKA_BROKERS"])
         # A rewrite of the log would take a core from whichever side happened to be running.
         stack.redis.command("CONFIG", "SET", "auto-aof-rewrite-percentage", "0")
         with session(stack.settings["SECKILL_POSTGRES_URL"]) as stack.postgres:

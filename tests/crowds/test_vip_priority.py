@@ -8,7 +8,8 @@ from support.stack import WORKERS
 from support.timing import eventually
 from support.tools import slowed_ledger, sql
 
-CROWD, VIPS = 55_000, 20_000
+CROWD, VIPS = 62_000, 44_000
+BATCH = 4000
 
 
 def rush(stack, sale, names, token_file):
@@ -38,7 +39,7 @@ def test_vips_go_first_and_the_crowd_goes_on(stack, tmp_path):
     sale = Sale(stack, "rush")  # Too large for the fixtures' audit.
     sale.put(definition(stock=10**6, vip={})).expect(201)
 
-    with stack.stopped(*WORKERS), slowed_ledger(stack, sale, 0.003) as slow_to:
+    with stack.stopped(*WORKERS), slowed_ledger(stack, sale, 0.001) as slow_to:
         rush(stack, sale, buyers(CROWD), tmp_path / "tokens")
         stack.start("worker-1")
         assert sale.order("vip")["status"] == "pending_payment"
@@ -47,7 +48,7 @@ def test_vips_go_first_and_the_crowd_goes_on(stack, tmp_path):
         rush(stack, sale, buyers(VIPS, "vip"), tmp_path / "tokens")
         slow_to(0.0001)
         eventually(lambda: written(stack, sale)[1] == VIPS + 1, seconds=60)
-        assert 1000 <= crowd_written_beside_last_vips(stack, sale, 12_000) < 6000
+        assert BATCH <= crowd_written_beside_last_vips(stack, sale, 8 * BATCH) < 4 * BATCH
 
     eventually(lambda: written(stack, sale) == [CROWD, VIPS + 1], seconds=120)
     eventually(lambda: sale.report()["ok"])

@@ -45,19 +45,44 @@ Test(kafka_producer, an_acknowledged_message_has_its_key_value_and_headers) {
     kafka_consumer_free(consumer);
 }
 
+Test(kafka_producer, a_long_batch_arrives_whole_and_in_order) {
+    enum { COUNT = 1300 };
+    test_topic_open(1);
+    struct kafka_batch *batch = kafka_batch_begin(test_producer);
+    for (int i = 0; i < COUNT; i++) {
+        struct slice key = slice_bytes("0123456", i % 7), value = slice_bytes(&i, sizeof i);
+        if (i == 700) {
+            kafka_batch_add_with_headers(batch, key, value, rd_kafka_headers_new(1));
+        } else {
+            kafka_batch_add(batch, key, value);
+        }
+    }
+    cr_assert(kafka_batch_await(batch, LONG_MS));
+
+    struct kafka_consumer *consumer = kafka_consumer_new(test_brokers, test_topic, test_topic, COUNT);
+    for (int next = 0; next < COUNT; kafka_consumer_finish(consumer)) {
+        rd_kafka_message_t *const *messages;
+        for (size_t i = 0, count = test_topic_fetch(consumer, &messages); i < count; i++, next++) {
+            cr_assert_eq(messages[i]->key_len, next % 7);
+            cr_assert(slice_equals(kafka_value(messages[i]), slice_bytes(&next, sizeof next)));
+        }
+    }
+    kafka_consumer_free(consumer);
+}
+
 Test(kafka_producer, one_bad_message_fails_its_own_batch_and_no_other) {
     static char huge[9000000];
     test_topic_open(1);
     struct verdicts good = {0}, bad = {0};
     for (int i = 0; i < 100; i++) {
         struct kafka_batch *batch = batch_of(SLICE("small"));
-        if (i == 50)
-            kafka_batch_add_with_headers(batch, SLICE("k"), slice_bytes(huge, sizeof huge),
-                                         rd_kafka_headers_new(1));
-        kafka_batch_end(batch, LONG_MS, on_verdict, i == 50 ? &bad : &good);
+        struct slice too_much = slice_bytes(huge, sizeof huge);
+        if (i == 50) kafka_batch_add(batch, SLICE("k"), too_much);
+        if (i == 60) kafka_batch_add_with_headers(batch, SLICE("k"), too_much, rd_kafka_headers_new(1));
+        kafka_batch_end(batch, LONG_MS, on_verdict, i == 50 || i == 60 ? &bad : &good);
     }
     while (good.acknowledged + good.failed + bad.acknowledged + bad.failed < 100) test_pause(test_loop);
-    cr_expect(good.acknowledged == 99 && bad.failed == 1);
+    cr_expect(good.acknowledged == 98 && bad.failed == 2);
 }
 
 Test(kafka_producer, an_empty_batch_is_acknowledged_later) {

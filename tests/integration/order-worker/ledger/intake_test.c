@@ -133,6 +133,42 @@ Test(intake, a_request_that_no_gateway_could_send_has_a_defect) {
     test_assert_counts(0, 1, 0);
 }
 
+Test(intake, a_batch_obeys_a_limit_that_was_changed_since_the_last) {
+    test_ledger_open(1, 10);
+    struct ledger *writer = test_ledger_new();
+    struct order over = test_order(1, "b", 0, 1);
+    cr_assert(ledger_take_requests(writer, &PURCHASE(test_order(1, "a", 0, 1)), 1));
+    test_sale->per_buyer_limit = 1;
+    test_ledger_define();
+
+    cr_assert(ledger_take_requests(writer, &PURCHASE(over), 1));
+    assert_rejected(over, REASON_LIMIT_REACHED);
+    ledger_free(writer);
+}
+
+Test(intake, known_and_new_buyers_share_a_batch_with_no_second_run) {
+    enum { COUNT = 40 };
+    test_ledger_open(1, 100);
+    struct intake intakes[COUNT];
+    for (int i = 0; i < COUNT; i++) intakes[i] = PURCHASE(test_order(i / 2, i % 2 == 0 ? "a" : "b", 0, 1));
+    for (int i = 0; i < COUNT; i += 4) test_take(&intakes[i], 1);
+    test_take(intakes, COUNT);
+
+    cr_expect_not(test_ledger->is_rerun);
+    test_assert_counts(0, COUNT, 0);
+    cr_expect_eq(test_sql("SELECT count(*) FROM buyers WHERE units = 2"), COUNT / 2);
+}
+
+Test(intake, a_repeat_is_known_although_its_buyer_seems_new) {
+    test_ledger_open(1, 10);
+    struct order order = test_order(1, "k", 0, 1);
+    TAKE(PURCHASE(order));
+    test_sql("DELETE FROM buyers");
+
+    TAKE(PURCHASE(order), PURCHASE(test_order(2, "k", 0, 1)));
+    test_assert_counts(0, 2, 0);
+}
+
 enum { WRITERS = 4, BATCHES = 10, BATCH = 20, BUYERS = 150, STOCK = 40 };
 
 /* Writers' batches overlap in orders, buyers and items, in different orders. */

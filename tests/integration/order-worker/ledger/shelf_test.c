@@ -1,0 +1,32 @@
+#include "support/ledgers.h"
+
+TEST_LEDGER_SUITE(shelf);
+
+static void define(const char *id, int64_t stock) {
+    test_sale_draft(1, stock);
+    memcpy(test_sale->id, id, strlen(id) + 1);
+    cr_assert_eq(test_ledger_define(), -1);
+}
+
+static void load(struct shelf *shelf, const char **ids, size_t count) {
+    db_begin(&test_ledger->db);
+    shelf_load(shelf, &test_ledger->db, ids, count);
+    cr_assert_eq(db_end(&test_ledger->db), DB_OK, "%s", ledger_error(test_ledger));
+}
+
+Test(shelf, it_keeps_what_is_unchanged_reads_the_rest_and_drops_what_was_not_asked_for) {
+    const char *ids[] = {"a", "a-1", "a1", "b", "c"};
+    for (int i = 0; i < 5; i++) define(ids[i], i + 1);
+    struct shelf shelf = {0};
+    load(&shelf, ids, 4);
+    const struct sale *unchanged = shelf_find(&shelf, "b");
+    define("a-1", 20);
+
+    load(&shelf, (const char *[]){"c", "b", "absent", "a-1", "b"}, 5);
+    cr_assert_eq(shelf.count, 3);
+    cr_expect_eq(shelf_find(&shelf, "a-1")->items[0].stock, 20);
+    cr_expect_eq(shelf_find(&shelf, "b"), unchanged);
+    cr_expect_eq(shelf_find(&shelf, "c")->items[0].stock, 5);
+    cr_expect_null(shelf_find(&shelf, "absent"));
+    shelf_clear(&shelf);
+}

@@ -26,8 +26,8 @@ enum reserve_outcome {
 
 struct reservation {
     struct order *order; /* Queued; Redis sets its time. Only a repeat may have no SKU. */
+    int64_t waited_ms;   /* For its turn. A double click counts from when it came. */
     bool must_repeat;
-    int64_t waited_ms; /* For its turn. A double click counts from when it came. */
     enum reserve_outcome outcome;
 };
 

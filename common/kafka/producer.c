@@ -219,6 +219,11 @@ static void count_handed_over(struct kafka_batch *batch, rd_kafka_resp_err_t err
     batch->producer->unreported++;
 }
 
+void kafka_batch_withdraw(struct kafka_batch *batch) {
+    batch->producer->gathered_count = 0;
+    batch->producer->gathered_bytes.len = 0;
+}
+
 static void hand_over(struct kafka_batch *batch) {
     struct kafka_producer *producer = batch->producer;
     rd_kafka_message_t *first = producer->gathered, *end = first + producer->gathered_count;
@@ -232,8 +237,7 @@ static void hand_over(struct kafka_batch *batch) {
                            producer->gathered_count);
     for (const rd_kafka_message_t *message = first; message < end; message++)
         count_handed_over(batch, message->err);
-    producer->gathered_count = 0;
-    producer->gathered_bytes.len = 0;
+    kafka_batch_withdraw(batch);
 }
 
 void kafka_batch_add(struct kafka_batch *batch, struct slice key, struct slice value) {

@@ -58,22 +58,26 @@ static void add_event(struct kafka_batch *batch, const struct change *change, st
     kafka_batch_add(batch, slice_of(change->sale != NULL ? change->sale->id : order_id), buffer_slice(json));
 }
 
+/* A worker that was paused past its lease would put old versions after another's new ones. */
+static bool check_lease(struct links *links, const struct delivery *delivery) {
+    return clock_monotonic_us() <= delivery->until_us ||
+           error_set(&links->error, "the lease on the outbox ran out");
+}
+
 static bool publish(struct links *links, struct relay *relay) {
     struct unpacker in = {.rest = buffer_slice(&relay->delivery.changes)};
     struct buffer json = {0};
-    bool is_late = false;
+    bool is_in_time;
     struct kafka_batch *batch = kafka_batch_begin(relay->events);
-    while (in.rest.len > 0 && !in.failed) {
+    while ((is_in_time = check_lease(links, &relay->delivery)) && in.rest.len > 0 && !in.failed) {
         struct change change;
         journal_read(&in, &change);
-        /* A worker that was paused past its lease would put old versions after another's new ones. */
-        is_late = is_late || clock_monotonic_us() > relay->delivery.until_us;
-        if (!in.failed && !is_late && change.event != EVENT_NONE) add_event(batch, &change, &json);
+        if (!in.failed && change.event != EVENT_NONE) add_event(batch, &change, &json);
         change_clear(&change);
     }
     buffer_free(&json);
-    return links_await_kafka(links, batch) && check_journal(links, &in) &&
-           (!is_late || error_set(&links->error, "the lease on the outbox ran out"));
+    if (!is_in_time) kafka_batch_withdraw(batch);
+    return links_await_kafka(links, batch) && is_in_time && check_journal(links, &in);
 }
 
 /* An attempt that was given up may still be waiting at a broker that hung, and land after this one. Then
@@ -99,7 +103,7 @@ static enum step step(struct links *links, void *state) {
         delivery->sink == SINK_REDIS ? deliver_to_redis(links, relay) : deliver_to_events(links, relay);
     if (!outbox_finish(links->ledger, delivery, is_delivered)) is_delivered = links_blame_ledger(links);
     if (!is_delivered) return STEP_FAILED;
-    return delivery->row_count == OUTBOX_MAX_ROWS ? STEP_BUSY : STEP_IDLE;
+    return delivery->is_full ? STEP_BUSY : STEP_IDLE;
 }
 
 static void open_to_redis(struct links *links, void *state) {

@@ -139,6 +139,10 @@ int64_t db_script(struct db *db, const char *sql) {
 void db_execute(struct db *db) {
     keep_result(db, NULL);
     if (db->status != DB_OK || db->param_count + db->array_len == 0) return;
+    if (db->copy.len > 0) { /* Some releases of PgBouncer lose track of a COPY in the extended protocol. */
+        collect(db, PQsendQuery(db->connection, db->sql));
+        return;
+    }
     Oid types[DB_MAX_PARAMS];
     const char *values[DB_MAX_PARAMS];
     int lengths[DB_MAX_PARAMS], binary[DB_MAX_PARAMS];

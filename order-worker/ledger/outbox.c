@@ -43,6 +43,7 @@ static void lease(struct ledger *ledger, void *arg) {
     query_put_text(db, sinks[delivery->sink].name);
     query_put_integer(db, OUTBOX_MAX_ROWS);
     query_put_integer(db, sinks[delivery->sink].lease_ms);
+    query_put_integer(db, OUTBOX_FULL_BYTES);
     query_run(db);
 
     delivery->row_count = delivery->changes.len = 0;
@@ -53,6 +54,7 @@ static void lease(struct ledger *ledger, void *arg) {
         if (query_get_integer(db) != JOURNAL_FORMAT) db_fail(db, DB_FAILED, "the outbox has a later format");
         buffer_add(&delivery->changes, query_get_slice(db));
     }
+    delivery->is_full = delivery->row_count == OUTBOX_MAX_ROWS || delivery->changes.len >= OUTBOX_FULL_BYTES;
 }
 
 bool outbox_lease(struct ledger *ledger, struct delivery *delivery) {

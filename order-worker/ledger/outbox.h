@@ -4,7 +4,8 @@
 
 #include "order-worker/ledger/ledger.h"
 
-#define OUTBOX_MAX_ROWS 16
+/* A delivery ends with the row that reaches either. A payment's row is tiny, and a batch's is not. */
+enum { OUTBOX_MAX_ROWS = 1000, OUTBOX_FULL_BYTES = 2 << 20 };
 
 enum sink { SINK_REDIS, SINK_EVENTS };
 
@@ -15,6 +16,7 @@ struct delivery {
     enum sink sink;
     int64_t row_ids[OUTBOX_MAX_ROWS];
     size_t row_count;
+    bool is_full;          /* More may be waiting. */
     bool is_retry;         /* A row has been leased before. */
     int64_t until_us;      /* When the lease ends at the earliest, on the monotonic clock. */
     struct buffer changes; /* For journal_read, oldest first. */

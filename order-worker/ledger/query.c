@@ -69,7 +69,7 @@ static void put(struct db *db, struct type type, struct slice value) {
     if (is_array) {
         ((struct array_head *)param->bytes.data)->len = htobe32(db->array_len);
         add_field(&param->bytes, value);
-    } else {
+    } else if (!param->is_null) {
         buffer_add(&param->bytes, value);
     }
 }

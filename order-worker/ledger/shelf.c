@@ -46,9 +46,10 @@ static struct sale *take(struct shelf *shelf, size_t *next, const char *id) {
 void shelf_load(struct shelf *shelf, struct db *db, const char **ids, size_t count) {
     struct shelf fresh = {alloc_zeroed(ask_for_changes(shelf, db, ids, count), sizeof *fresh.sales), 0};
     for (size_t next = 0; query_fetch(db);) {
-        struct slice id = query_get_slice(db), document = query_get_slice(db);
+        struct slice id = query_get_slice(db);
         struct error why;
-        struct sale *sale = document.len > 0 ? sale_load(document, &why) : take(shelf, &next, id.data);
+        struct sale *sale =
+            query_get_bool(db) ? sale_load(query_get_slice(db), &why) : take(shelf, &next, id.data);
         if (sale == NULL) db_fail(db, DB_FAILED, why.text);
         if (sale != NULL) fresh.sales[fresh.count++] = sale;
     }

@@ -1,5 +1,7 @@
 #include "support/ledgers.h"
 
+#include <stdio.h>
+
 TEST_LEDGER_SUITE(outbox);
 
 static size_t lease(struct delivery *delivery) {
@@ -41,6 +43,37 @@ Test(outbox, a_dead_relays_rows_are_delivered_when_their_lease_ends) {
     cr_expect(lease(&next) == 1 && next.is_retry && !dead.is_retry);
     cr_assert(outbox_finish(test_ledger, &next, false));
     cr_expect_str_eq(test_drain(SINK_EVENTS), "sale");
+}
+
+static void add_rows(const char *sink, int count, int bytes) {
+    char sql[256];
+    snprintf(sql, sizeof sql,
+             "INSERT INTO outbox (sink, format, changes) "
+             "SELECT '%s', 1, repeat('x', %d)::bytea FROM generate_series(1, %d)",
+             sink, bytes, count);
+    test_sql(sql);
+}
+
+static size_t deliver(struct delivery *delivery) {
+    lease(delivery);
+    cr_assert(outbox_finish(test_ledger, delivery, true));
+    return delivery->row_count;
+}
+
+Test(outbox, a_delivery_is_many_small_rows_or_few_large_ones) {
+    cr_assert(ledger_connect(test_ledger));
+    for (enum sink sink = SINK_REDIS; sink <= SINK_EVENTS; sink++) {
+        const char *name = sink == SINK_REDIS ? "redis" : "events";
+        add_rows(name, 1, 3 << 20);
+        add_rows(name, 2, 1 << 20);
+        add_rows(name, 1200, 100);
+
+        struct delivery delivery = {.sink = sink};
+        cr_expect(deliver(&delivery) == 1 && delivery.is_full);
+        cr_expect(deliver(&delivery) == 2 && delivery.is_full);
+        cr_expect(deliver(&delivery) == 1000 && delivery.is_full);
+        cr_expect(deliver(&delivery) == 200 && !delivery.is_full);
+    }
 }
 
 Test(outbox, a_row_of_a_later_format_is_left_alone) {

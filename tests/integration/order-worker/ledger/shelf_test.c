@@ -30,3 +30,13 @@ Test(shelf, it_keeps_what_is_unchanged_reads_the_rest_and_drops_what_was_not_ask
     cr_expect_null(shelf_find(&shelf, "absent"));
     shelf_clear(&shelf);
 }
+
+Test(shelf, an_emptied_document_is_an_error) {
+    define("a", 1);
+    test_sql("UPDATE sales SET document = ''");
+    struct shelf shelf = {0};
+    db_begin(&test_ledger->db);
+    cr_expect_null(shelf_read(&shelf, &test_ledger->db, "a"));
+    cr_expect_eq(db_end(&test_ledger->db), DB_FAILED);
+    shelf_clear(&shelf);
+}

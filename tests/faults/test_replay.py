@@ -71,6 +71,7 @@ def trade(sale, name):
 def test_a_ledger_is_rebuilt_equal_to_the_original(stack, new_sale, has_backup):
     sale = new_sale(items=[item("a", 20), item("b", 5)], name="双十一 🎉")
     early = trade(sale, "early")
+    wait_for_the_outbox(stack)  # Events in a backup may be announced again.
     backup = back_up(stack) if has_backup else b""
     sale.pay(early).expect(200)
     trade(sale, "late")

@@ -71,7 +71,7 @@ static void arrive(struct buyer *buyer) {
 }
 
 static const char *header_in(const char *answer, const char *name) {
-    const char *at = strstr(answer, name);
+    const char *at = strcasestr(answer, name);
     if (at == NULL) errx(EXIT_FAILURE, "an answer lacks %s", name);
     return at + strlen(name);
 }

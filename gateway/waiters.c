@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { TICK_MS = 10, LONGEST_PAUSE_US = 250000 };
+enum { SHORTEST_TICK_MS = 2, LONGEST_TICK_MS = 10, WAITERS_A_MS = 16, LONGEST_PAUSE_US = 250000 };
 
 struct waiters {
     struct gateway *gateway;
@@ -20,6 +20,12 @@ METRIC(held, "seckill_long_polls", "Long polls being held.", METRIC_GAUGE, .labe
 
 static bool must_answer(const struct visit *visit) {
     return visit->gateway->is_draining || http_client_is_done(visit->exchange);
+}
+
+/* A tick costs more the more there are to visit, and a lone waiter should not pay for a crowd's. */
+static void set_tick(struct waiters *waiters) {
+    int64_t tick_ms = SHORTEST_TICK_MS + waiters->count / WAITERS_A_MS;
+    timer_set(waiters->tick, tick_ms < LONGEST_TICK_MS ? tick_ms : LONGEST_TICK_MS);
 }
 
 static void on_tick(void *arg) {
@@ -36,14 +42,14 @@ static void on_tick(void *arg) {
         }
     }
     metric_set(&held, 0, waiters->count);
-    if (waiters->count > 0) timer_set(waiters->tick, TICK_MS);
+    if (waiters->count > 0) set_tick(waiters);
 }
 
 static bool take_place(struct waiters *waiters, struct visit *visit) {
     if (visit->counted_in == &waiters->count) return true;
     if (waiters->count >= gateway_config.max_waiters) return false;
     visit_count_in(visit, &waiters->count);
-    if (!timer_is_set(waiters->tick)) timer_set(waiters->tick, TICK_MS);
+    if (!timer_is_set(waiters->tick)) set_tick(waiters);
     return true;
 }
 

@@ -61,9 +61,10 @@ Test(adaptive, the_rate_never_falls_below_the_least_and_does_not_wind_up_there) 
     plant.backlog = 1e9;
     expect_to_settle_at(MIN_RATE, 0);
     plant.backlog = 0;
-    tick();
-    cr_expect_lt(plant.rate, 1.1 * MIN_RATE, "it recovers gradually");
-    expect_to_settle_at(RATE, 14);
+    for (int ms = 0; ms < 2000; ms += TICK_MS) tick();
+    cr_expect_float_eq(plant.rate, 2 * MIN_RATE, 0.1 * MIN_RATE, "it doubles in 2 s, and is %.0f",
+                       plant.rate);
+    expect_to_settle_at(RATE, 12);
 }
 
 Test(adaptive, the_rate_settles_where_the_busiest_cpu_is_at_its_threshold_and_recovers) {

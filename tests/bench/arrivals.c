@@ -17,7 +17,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-enum { FIRST_CONNECTIONS = 256, MAX_EVENTS = 256, PATIENCE_US = 60000000 };
+enum { FIRST_LINES = 256, MAX_LINES = 4096, MAX_EVENTS = 256, PATIENCE_US = 60000000 };
 
 struct buyer {
     char *token;
@@ -36,7 +36,7 @@ static struct {
     struct sockaddr_in address;
     const char *path;
     struct buyer *buyers;
-    long count, follow_every, finished;
+    long count, follow_every, finished, line_count;
     int epoll;
     struct line *idle;
 } run;
@@ -50,6 +50,7 @@ static void open_line(void) {
     }
     line->next_idle = run.idle;
     run.idle = line;
+    run.line_count++;
 }
 
 static void ask(const struct line *line, const char *method, struct slice path, const char *query) {
@@ -60,14 +61,6 @@ static void ask(const struct line *line, const char *method, struct slice path, 
                   "Content-Length: 0\r\n\r\n",
                   method, SLICE_ARGS(path), query, line->buyer->token);
     if (write(line->fd, request.data, request.len) != (ssize_t)request.len) err(EXIT_FAILURE, "cannot send");
-}
-
-static void arrive(struct buyer *buyer) {
-    if (run.idle == NULL) open_line();
-    struct line *line = run.idle;
-    run.idle = line->next_idle;
-    line->buyer = buyer;
-    ask(line, "POST", slice_of(run.path), "");
 }
 
 static const char *header_in(const char *answer, const char *name) {
@@ -114,6 +107,25 @@ static void receive_until(int64_t until_us) {
     for (int i = 0; i < count; i++) receive(events[i].data.ptr);
 }
 
+/* Answers are read first. Otherwise, once late, this would connect for every buyer and get ever later. */
+static struct line *take_line(const struct buyer *buyer) {
+    if (run.idle == NULL) receive_until(0);
+    if (run.idle == NULL && run.line_count < MAX_LINES) open_line();
+    while (run.idle == NULL) {
+        if (clock_monotonic_us() > buyer->due_us + PATIENCE_US) errx(EXIT_FAILURE, "no connection came free");
+        receive_until(buyer->due_us + PATIENCE_US);
+    }
+    struct line *line = run.idle;
+    run.idle = line->next_idle;
+    return line;
+}
+
+static void arrive(struct buyer *buyer) {
+    struct line *line = take_line(buyer);
+    line->buyer = buyer;
+    ask(line, "POST", slice_of(run.path), "");
+}
+
 static void read_tokens(void) {
     run.buyers = alloc_zeroed((size_t)run.count, sizeof *run.buyers);
     for (long i = 0; i < run.count; i++) {
@@ -145,7 +157,7 @@ int main(int argc, char **argv) {
     run.epoll = epoll_create1(0);
     prctl(PR_SET_TIMERSLACK, 1); /* Or each buyer would come up to 50 µs late. */
     read_tokens();
-    for (int i = 0; i < FIRST_CONNECTIONS; i++) open_line();
+    for (int i = 0; i < FIRST_LINES; i++) open_line();
     press(strtod(argv[3], NULL));
     for (const struct buyer *buyer = run.buyers; buyer < run.buyers + run.count; buyer++)
         printf("%ld %" PRId64 " %" PRId64 "\n", buyer->status, buyer->answered_us, buyer->written_us);

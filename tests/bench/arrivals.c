@@ -107,14 +107,16 @@ static void receive_until(int64_t until_us) {
     for (int i = 0; i < count; i++) receive(events[i].data.ptr);
 }
 
+static void receive_or_give_up(int64_t until_us, const char *complaint) {
+    if (clock_monotonic_us() > until_us) errx(EXIT_FAILURE, "%s", complaint);
+    receive_until(until_us);
+}
+
 /* Answers are read first. Otherwise, once late, this would connect for every buyer and get ever later. */
 static struct line *take_line(const struct buyer *buyer) {
     if (run.idle == NULL) receive_until(0);
     if (run.idle == NULL && run.line_count < MAX_LINES) open_line();
-    while (run.idle == NULL) {
-        if (clock_monotonic_us() > buyer->due_us + PATIENCE_US) errx(EXIT_FAILURE, "no connection came free");
-        receive_until(buyer->due_us + PATIENCE_US);
-    }
+    while (run.idle == NULL) receive_or_give_up(buyer->due_us + PATIENCE_US, "no connection came free");
     struct line *line = run.idle;
     run.idle = line->next_idle;
     return line;
@@ -140,10 +142,8 @@ static void press(double rate) {
         while (clock_monotonic_us() < run.buyers[i].due_us) receive_until(run.buyers[i].due_us);
         arrive(&run.buyers[i]);
     }
-    for (int64_t until_us = clock_monotonic_us() + PATIENCE_US; run.finished < run.count;) {
-        if (clock_monotonic_us() > until_us) errx(EXIT_FAILURE, "some buyers got no answer");
-        receive_until(until_us);
-    }
+    int64_t until_us = clock_monotonic_us() + PATIENCE_US;
+    while (run.finished < run.count) receive_or_give_up(until_us, "some buyers got no answer");
 }
 
 int main(int argc, char **argv) {

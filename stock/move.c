@@ -68,12 +68,17 @@ static void on_over(bool ok, void *arg) {
     free(move);
 }
 
+static void gather_counts(const struct move *move, size_t item, struct stock_count *counts) {
+    for (int shard = 0; shard < move->sale->shards; shard++)
+        counts[shard] = move->readings[shard].counts[item];
+}
+
 /* Buyers have bought meanwhile, so there may be less to give than was planned; or more, if units came back.
  */
 static void add_gifts(struct move *move, struct plan *plan) {
-    struct stock_count total = move->readings[SHARD_HOME].counts[plan->item];
-    for (int shard = 1; shard < move->sale->shards; shard++)
-        record_add_count(&total, &move->readings[shard].counts[plan->item]);
+    struct stock_count counts[SALE_MAX_SHARDS];
+    gather_counts(move, plan->item, counts);
+    struct stock_count total = shares_add_up(counts, move->sale->shards);
     int64_t left = total.available - total.spare;
     for (int i = 0; i < move->sale->shards && left > 0; i++) {
         int shard = plan->ranking[i];
@@ -97,7 +102,7 @@ static void on_lowered(bool ok, void *arg) {
 static void plan_item(struct move *move, size_t item) {
     int shards = move->sale->shards;
     struct stock_count counts[SALE_MAX_SHARDS];
-    for (int shard = 0; shard < shards; shard++) counts[shard] = move->readings[shard].counts[item];
+    gather_counts(move, item, counts);
     if (!shares_are_off(counts, shards)) return;
 
     move->plans = alloc_resize(move->plans, ++move->plan_count, sizeof *move->plans);

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-static struct stock_count add_up(const struct stock_count *counts, int shards) {
+struct stock_count shares_add_up(const struct stock_count *counts, int shards) {
     struct stock_count total = counts[0];
     for (int i = 1; i < shards; i++) record_add_count(&total, &counts[i]);
     return total;
@@ -12,7 +12,7 @@ bool shares_are_off(const struct stock_count *counts, int shards) {
     for (int i = 0; i < shards; i++) {
         if (counts[i].wanted > counts[i].spare) return true;
     }
-    struct stock_count total = add_up(counts, shards);
+    struct stock_count total = shares_add_up(counts, shards);
     return total.spare != total.available;
 }
 
@@ -40,7 +40,7 @@ static void spread(int64_t units, const int *ranking, int count, int64_t *dues) 
 
 void shares_plan(const struct stock_count *counts, int shards, int64_t *dues, int *ranking) {
     int needy = rank(counts, shards, ranking);
-    int64_t left = add_up(counts, shards).available;
+    int64_t left = shares_add_up(counts, shards).available;
     for (int i = 0; i < shards; i++) {
         int64_t least = counts[ranking[i]].least_wanted;
         dues[ranking[i]] = least <= left ? least : 0;

@@ -3,6 +3,8 @@
 
 #include "stock/record.h"
 
+struct stock_count shares_add_up(const struct stock_count *counts, int shards);
+
 /* Whether units have to move: some belong to no shard or to two, or buyers are waiting for them. */
 bool shares_are_off(const struct stock_count *counts, int shards);
 

@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -34,6 +35,27 @@ bool json_expect_object(const struct json_object *object, const char *const *kno
         if (text_find_choice(known, member->string) < 0)
             return json_refuse(object, member->string, "is not a known field");
     return true;
+}
+
+static bool is_blank(struct slice text) {
+    for (size_t i = 0; i < text.len; i++) {
+        if (!isspace((unsigned char)text.data[i])) return false;
+    }
+    return true;
+}
+
+bool json_read_body(struct slice body, const char *const *known, struct json_object *object) {
+    object->node = NULL;
+    if (is_blank(body)) return true;
+    object->node = json_parse(body, object->error);
+    return object->node != NULL && json_expect_object(object, known);
+}
+
+bool json_expect_no_body(struct slice body, struct error *error) {
+    struct json_object object = {.path = "", .error = error};
+    bool valid = json_read_body(body, (const char *const[]){NULL}, &object);
+    cJSON_Delete((cJSON *)object.node);
+    return valid;
 }
 
 const cJSON *json_member(const struct json_object *object, const char *name) {

@@ -31,6 +31,11 @@ enum json_need {
  * A NULL list allows any. */
 bool json_expect_object(const struct json_object *object, const char *const *known);
 
+/* A request's body, as an object with no member outside `known`. A blank one has no members, and leaves
+ * `object->node` NULL. Free that with cJSON_Delete, also after a failure. */
+bool json_read_body(struct slice body, const char *const *known, struct json_object *object);
+bool json_expect_no_body(struct slice body, struct error *error); /* It is blank, or {}. */
+
 /* The member, matched by case, or NULL. */
 const cJSON *json_member(const struct json_object *object, const char *name);
 

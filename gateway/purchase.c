@@ -6,33 +6,21 @@
 #include "gateway/entry.h"
 #include "gateway/sale_cache.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
 METRIC(from_memory, "seckill_refused_from_memory_total", "Purchases refused with no call to Redis.",
        METRIC_COUNTER, .label = NULL)
 
-static bool is_blank(struct slice text) {
-    for (size_t i = 0; i < text.len; i++) {
-        if (!isspace((unsigned char)text.data[i])) return false;
-    }
-    return true;
-}
-
 static bool read_body(struct slice body, struct order *order, struct error *error) {
     static const char *const members[] = {"sku", "quantity", NULL};
     order->sku[0] = '\0';
     order->quantity = 1;
-    if (is_blank(body)) return true;
-
-    cJSON *document = json_parse(body, error);
-    const struct json_object object = {document, "", error};
+    struct json_object object = {.path = "", .error = error};
     bool valid =
-        document != NULL && json_expect_object(&object, members) &&
-        name_read(&object, "sku", JSON_OPTIONAL, order->sku) &&
+        json_read_body(body, members, &object) && name_read(&object, "sku", JSON_OPTIONAL, order->sku) &&
         json_read_integer(&object, "quantity", JSON_OPTIONAL, 1, ORDER_MAX_QUANTITY, &order->quantity);
-    cJSON_Delete(document);
+    cJSON_Delete((cJSON *)object.node);
     return valid;
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/alloc.h"
 #include "common/http/router.h"
+#include "common/json_read.h"
 #include "gateway/config.h"
 #include "gateway/entry.h"
 #include "gateway/login.h"
@@ -42,6 +43,14 @@ static bool check_room(const struct gateway *gateway, struct problem *problem) {
            problem_set(problem, PROBLEM_UNAVAILABLE, TOO_MANY_IN_FLIGHT);
 }
 
+/* Only a purchase has anything to say. A cancel with a `quantity` must not cancel the whole order. */
+static bool check_body(const struct route *route, const struct http_request *request,
+                       struct problem *problem) {
+    if (route->handle == purchase_handle || route->match.verb != VERB_POST) return true;
+    problem->code = PROBLEM_INVALID_REQUEST;
+    return json_expect_no_body(request->body, &problem->detail);
+}
+
 void routes_dispatch(struct http_exchange *exchange, const struct http_request *request, void *arg) {
     struct gateway *gateway = arg;
     struct slice params[HTTP_MAX_PARAMS] = {0};
@@ -54,7 +63,7 @@ void routes_dispatch(struct http_exchange *exchange, const struct http_request *
     struct problem problem;
     if (check_room(gateway, &problem) &&
         (route->access == ACCESS_PUBLIC || login_identify(visit, request, &problem)) &&
-        read_path(params, &visit->order, &problem)) {
+        read_path(params, &visit->order, &problem) && check_body(route, request, &problem)) {
         route->handle(visit, request);
     } else {
         visit_refuse(visit, problem.code, problem.detail.text);

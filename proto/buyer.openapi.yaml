@@ -90,6 +90,7 @@ paths:
             purchase:
               operationId: purchase
               parameters: {sale: $request.path.sale, header.Purchase-Token: '$response.body#/token'}
+        '400': {$ref: 'components.yaml#/responses/InvalidRequest'}
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404': {$ref: 'components.yaml#/responses/SaleNotFound'}
         '409':
@@ -298,6 +299,7 @@ paths:
               schema: {$ref: '#/components/schemas/Order'}
               examples:
                 pending_payment: {$ref: 'components.yaml#/examples/pending_payment'}
+        '400': {$ref: 'components.yaml#/responses/InvalidRequest'}
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404': {$ref: '#/components/responses/SaleOrOrderNotFound'}
         '410': {$ref: 'components.yaml#/responses/Archived'}

@@ -208,14 +208,9 @@ static void make_edit(struct task *task, struct links *links, struct reload *rel
 }
 
 static bool read_body(const struct task *task, struct edit *edit, struct error *error) {
-    if (edit->type == EDIT_DEFINE) {
-        edit->report.sale = sale_parse(buffer_slice(&task->body), error);
-        return edit->report.sale != NULL;
-    }
-    struct json_object object = {.path = "", .error = error};
-    bool valid = task_read_body(task, (const char *const[]){NULL}, &object);
-    cJSON_Delete((cJSON *)object.node);
-    return valid;
+    if (edit->type != EDIT_DEFINE) return json_expect_no_body(buffer_slice(&task->body), error);
+    edit->report.sale = sale_parse(buffer_slice(&task->body), error);
+    return edit->report.sale != NULL;
 }
 
 static void handle_edit(struct task *task, struct links *links, enum edit_type type) {

@@ -31,7 +31,8 @@ static bool read_members(const struct json_object *object, struct notice *notice
 static bool read_notice(struct task *task, struct notice *notice) {
     struct error error;
     struct json_object object = {.path = "", .error = &error};
-    bool valid = task_read_body(task, known_members[notice->type], &object) && read_members(&object, notice);
+    bool valid = json_read_body(buffer_slice(&task->body), known_members[notice->type], &object) &&
+                 read_members(&object, notice);
     cJSON_Delete((cJSON *)object.node);
     if (!valid) task_refuse_because(task, PROBLEM_INVALID_REQUEST, error.text);
     return valid;

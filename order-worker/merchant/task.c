@@ -41,8 +41,3 @@ void task_refuse_for_ledger(struct task *task, const struct links *links) {
         ledger_is_in_doubt(links->ledger) ? PROBLEM_OUTCOME_UNKNOWN : PROBLEM_UNAVAILABLE;
     task_refuse_because(task, code, ledger_error(links->ledger));
 }
-
-bool task_read_body(const struct task *task, const char *const *known, struct json_object *object) {
-    object->node = json_parse(task->body.len > 0 ? buffer_slice(&task->body) : SLICE("{}"), object->error);
-    return object->node != NULL && json_expect_object(object, known);
-}

@@ -53,7 +53,3 @@ struct buffer *task_answer(struct task *task, int status);
 void task_refuse(struct task *task, const struct problem *problem);
 void task_refuse_because(struct task *task, enum problem_code code, const char *detail);
 void task_refuse_for_ledger(struct task *task, const struct links *links);
-
-/* The body as a JSON object with no member outside `known`; an empty body has none. Free `object->node` with
- * cJSON_Delete, whatever the result. */
-bool task_read_body(const struct task *task, const char *const *known, struct json_object *object);

@@ -78,3 +78,15 @@ def test_the_shop_cannot_cancel_a_paid_order(sale):
     sale.pay(order).expect(200)
 
     assert sale.shop_cancels(order).outcome == (409, "invalid_state")
+
+
+def test_a_cancel_of_part_of_an_order_is_refused_and_an_empty_body_is_not(stack, sale):
+    order = sale.order("ann")
+    cancel = f"/orders/{order['id']}/cancel"
+
+    assert sale.as_buyer("ann", "POST", cancel, {"quantity": 1}).blames("quantity")
+    assert sale.as_buyer("ann", "POST", "/tokens", {"sku": "shoe"}).blames("sku")
+
+    assert sale.as_buyer("ann", "POST", "/tokens", {}).outcome == 201
+    assert sale.as_buyer("ann", "POST", cancel, b"\r\n").outcome == 202
+    assert stack.merchant.post(f"/admin/v1/orders/{order['id']}/cancel", b"\r\n").outcome == 200

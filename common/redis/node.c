@@ -15,6 +15,7 @@
 
 #include <hiredis/adapters/libevent.h>
 #include <hiredis/async.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -93,11 +94,19 @@ static bool is_refusal(const redisReply *reply) {
     return false;
 }
 
+/* A server that does not know a command quotes its arguments, and AUTH's is the password. */
+static void log_error_reply(const char *text) {
+    const char *quotation = strstr(text, ", with args");
+    struct error shown;
+    error_set(&shown, "%.*s", quotation != NULL ? (int)(quotation - text) : INT_MAX, text);
+    log_warn("redis call failed", "error", shown.text);
+}
+
 static void end_with_error(struct redis_node *node, struct redis_call *call, const redisReply *reply) {
     int64_t now_us = clock_monotonic_us();
     if (now_us - node->error_logged_us >= ERROR_LOG_INTERVAL_US) {
         node->error_logged_us = now_us;
-        log_warn("redis call failed", "error", reply->str);
+        log_error_reply(reply->str);
     }
     /* After a failover the name may lead to the new primary. */
     if (redis_error_is(reply->str, "READONLY ") && node->context != NULL) hang_up(node, reply->str);

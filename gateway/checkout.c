@@ -108,18 +108,18 @@ static const struct shard_tag *tag_for(const struct visit_list *visits) {
     return &first->sale->lease.shards[purchase_of(first)->shard]->tag;
 }
 
-/* The call that reserves the batch. NULL, with all of it answered, if Kafka could not take the orders. */
+/* The call that reserves the batch. NULL, with all of it answered, if the queue could not take the orders. */
 static struct redis_call *begin_call(struct batcher *batcher, struct batch *batch) {
-    if (queue_is_ready(writer_for(&batcher->flying))) {
+    struct visit *first = STAILQ_FIRST(&batcher->flying);
+    if (queue_is_ready(writer_for(&batcher->flying), first->sale->redis)) {
         gather(&batcher->flying, batch);
         metric_observe(&batch_sizes, 0, (int64_t)batch->count);
-        struct visit *first = STAILQ_FIRST(&batcher->flying);
         return reserve_call(tag_for(&batcher->flying)->text, first->sale->lease.sale->shards,
                             batch->reservations, batch->count, purchase_of(first)->admission.lane);
     }
     struct visit_list visits;
     batcher_land(batcher, &visits);
-    for (struct visit *visit; (visit = visit_list_pop(&visits)) != NULL;) visit_refuse_without_kafka(visit);
+    for (struct visit *visit; (visit = visit_list_pop(&visits)) != NULL;) visit_refuse_without_queue(visit);
     return NULL;
 }
 
@@ -216,7 +216,8 @@ static void publish(struct visit_list *visits, const struct unsent_entry *entry,
 /* It comes back as one that has waited its turn does, and may then be refused from memory. */
 static void follow_shortage(struct purchase *purchase) {
     struct visit *visit = &purchase->visit;
-    enum reserve_outcome outcome = lease_judge_shortage(&visit->sale->lease, &visit->order);
+    enum reserve_outcome outcome =
+        lease_judge_shortage(&visit->sale->lease, &visit->order, purchase->came_us);
     int64_t now_us = clock_monotonic_us();
     if (purchase->short_since_us == 0) purchase->short_since_us = now_us;
     if (outcome != RESERVE_SHARD_IS_SHORT || now_us - purchase->short_since_us > SHORTAGE_PATIENCE_US) {

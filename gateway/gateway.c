@@ -21,7 +21,8 @@ static void on_warm_up(void *arg) {
     struct gateway *gateway = arg;
     bool is_warm = true;
     for (size_t pool = 0; pool < redis_pool_count(); pool++) is_warm &= redis_is_whole(gateway->pools[pool]);
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++) is_warm &= queue_is_ready(gateway->requests[lane]);
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        is_warm &= queue_is_ready(gateway->requests[lane], gateway->pools[0]);
     if (!is_warm && clock_monotonic_us() < gateway->warm_up_ends_us) {
         timer_set(gateway->warm_up, WARM_UP_STEP_MS);
         return;

@@ -83,8 +83,8 @@ static void publish_cancel(struct visit *visit) {
     struct queue_writer *requests = gateway->requests[visit_lane(visit)];
     if (order_holding(&visit->order) != HOLDING_UNPAID) {
         visit_answer_order(visit, 202); /* It never will be unpaid again, so the ledger would do nothing. */
-    } else if (!queue_is_ready(requests)) {
-        visit_refuse_without_kafka(visit);
+    } else if (!queue_is_ready(requests, visit->sale->redis)) {
+        visit_refuse_without_queue(visit);
     } else {
         struct request_message message = request_write(REQUEST_CANCEL, &visit->order, NULL, &gateway->body);
         queue_begin(requests, visit->sale->redis);

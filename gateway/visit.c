@@ -99,6 +99,10 @@ void visit_refuse_without_redis(struct visit *visit) {
     visit_refuse(visit, PROBLEM_UNAVAILABLE, "Redis is not available; try again");
 }
 
-void visit_refuse_without_kafka(struct visit *visit) {
-    visit_refuse(visit, PROBLEM_UNAVAILABLE, "Kafka is not available; try again");
+void visit_refuse_without_queue(struct visit *visit) {
+    if (queue_is_kafka()) {
+        visit_refuse(visit, PROBLEM_UNAVAILABLE, "Kafka is not available; try again");
+    } else {
+        visit_refuse_without_redis(visit);
+    }
 }

@@ -52,4 +52,4 @@ void visit_answer_order(struct visit *visit, int status);
 void visit_answer_problem(struct visit *visit, enum problem_code code, const struct http_response *response);
 void visit_refuse(struct visit *visit, enum problem_code code, const char *detail);
 void visit_refuse_without_redis(struct visit *visit);
-void visit_refuse_without_kafka(struct visit *visit);
+void visit_refuse_without_queue(struct visit *visit);

@@ -131,6 +131,7 @@ static void adopt_shard(struct lease *lease, int index, struct reading *reading)
         if (index == SHARD_HOME) {
             lease->counts[i] = shard->counts[i];
         } else {
+            shard->counts[i].stock = lease->counts[i].stock; /* It may not have heard of a new item yet. */
             record_add_count(&lease->counts[i], &shard->counts[i]);
         }
     }
@@ -215,12 +216,16 @@ bool lease_refuses(const struct lease *lease, const struct item *item, const str
     return true;
 }
 
-enum reserve_outcome lease_judge_shortage(const struct lease *lease, const struct order *order) {
+/* Redis promises to keep an item sold out, but not scarce: too few is certain only by a later read. */
+enum reserve_outcome lease_judge_shortage(const struct lease *lease, const struct order *order,
+                                          int64_t came_us) {
     const struct item *item = sale_find_item(lease->sale, order->sku);
     if (lease->presence != PRESENCE_READY || item == NULL) return RESERVE_NOT_READY;
     const struct stock_count *count = &lease->counts[item - lease->sale->items];
-    if (count->available >= order->quantity) return RESERVE_SHARD_IS_SHORT;
-    return count->available > 0 ? RESERVE_TOO_FEW_LEFT : sold_out(count);
+    if (count->available == 0) return sold_out(count);
+    bool is_read_since = lease->until_us - STOCK_LEASE_MS * 1000 >= came_us;
+    return count->available < order->quantity && is_read_since ? RESERVE_TOO_FEW_LEFT
+                                                               : RESERVE_SHARD_IS_SHORT;
 }
 
 bool lease_shows_misplaced_units(const struct lease *lease) {

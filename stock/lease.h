@@ -51,9 +51,10 @@ void lease_renew(struct redis *redis, struct lease *lease, redis_done_cb *done, 
 bool lease_refuses(const struct lease *lease, const struct item *item, const struct order_id *buyer,
                    enum lane lane, enum reserve_outcome *outcome);
 
-/* What to make of RESERVE_SHARD_IS_SHORT. It stands if the sale has the units, and then they should be moved.
- */
-enum reserve_outcome lease_judge_shortage(const struct lease *lease, const struct order *order);
+/* What to make of RESERVE_SHARD_IS_SHORT for a purchase that came at that time. It stands if the sale may
+ * have the units, and then they should be moved. */
+enum reserve_outcome lease_judge_shortage(const struct lease *lease, const struct order *order,
+                                          int64_t came_us);
 
 /* Some units belong to no shard, or to two. */
 bool lease_shows_misplaced_units(const struct lease *lease);

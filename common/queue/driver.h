@@ -9,7 +9,7 @@ enum { LETTER_KEY_BYTES = 4096, LETTER_VALUE_BYTES = 512 * 1024 };
 struct queue_driver {
     void *(*writer_new)(struct loop *loop, const char *topic);
     void (*writer_free)(void *writer);
-    bool (*is_ready)(const void *writer);
+    bool (*is_ready)(const void *writer, struct redis *redis);
     void (*begin)(void *writer, struct redis *redis);
     void (*add)(void *writer, struct slice key, struct slice value);
     void (*end)(void *writer, int64_t timeout_ms, queue_done_cb *done, void *arg);

@@ -7,6 +7,8 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#define LETTER_FORMAT "1"
+
 static_assert(QUEUE_ROOM_MESSAGES <= KAFKA_ROOM_MESSAGES, "a ready producer must have that room");
 
 struct writer {
@@ -25,7 +27,8 @@ static void writer_free(void *writer) {
     free(writer);
 }
 
-static bool is_ready(const void *writer) {
+static bool is_ready(const void *writer, struct redis *redis) {
+    (void)redis;
     return kafka_producer_is_ready(((const struct writer *)writer)->producer);
 }
 
@@ -87,7 +90,8 @@ static void add_dead_letter(struct kafka_batch *batch, const struct queue_messag
     struct buffer source = {0};
     buffer_printf(&source, "%s/%d/", rd_kafka_topic_name(original->rkt), original->partition);
     buffer_add_integer(&source, original->offset);
-    rd_kafka_headers_t *headers = rd_kafka_headers_new(2);
+    rd_kafka_headers_t *headers = rd_kafka_headers_new(3);
+    rd_kafka_header_add(headers, "v", -1, LETTER_FORMAT, -1);
     rd_kafka_header_add(headers, "reason", -1, message->defect, -1);
     rd_kafka_header_add(headers, "source", -1, source.data, (ssize_t)source.len);
     buffer_free(&source);

@@ -41,10 +41,9 @@ static void *writer_new(struct loop *loop, const char *topic) {
     return writer;
 }
 
-/* If Redis is down, nothing gets as far as being reserved. */
-static bool is_ready(const void *writer) {
+static bool is_ready(const void *writer, struct redis *redis) {
     (void)writer;
-    return true;
+    return !redis_is_down_for(redis, TAG);
 }
 
 static void begin(void *arg, struct redis *redis) {
@@ -156,9 +155,16 @@ static bool wait_for_new(struct reader *reader, int wait_ms, struct error *error
     return redis_ask(reader->redis, call, read_new, reader, error);
 }
 
+/* The stream grows while a batch cannot be stored. Not knowing by how much is no reason to fail. */
+static void measure(struct reader *reader) {
+    struct error ignored;
+    redis_ask(reader->redis, call_of("length", reader->source.topic, NULL), read_length, reader, &ignored);
+}
+
 static bool fetch(void *arg, int wait_ms, struct queue_message **messages, size_t *count,
                   struct error *error) {
     struct reader *reader = arg;
+    if (reader->count > 0) measure(reader);
     bool is_well = reader->count > 0 || clock_monotonic_us() < reader->claim_due_us || claim(reader, error);
     is_well = is_well && (reader->count > 0 || wait_for_new(reader, wait_ms, error));
     if (!is_well) reader->claim_due_us = 0;

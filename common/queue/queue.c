@@ -34,8 +34,8 @@ void queue_writer_free(struct queue_writer *writer) {
     if (writer != NULL) driver->writer_free(writer);
 }
 
-bool queue_is_ready(const struct queue_writer *writer) {
-    return driver->is_ready(writer);
+bool queue_is_ready(const struct queue_writer *writer, struct redis *redis) {
+    return driver->is_ready(writer, redis);
 }
 
 void queue_begin(struct queue_writer *writer, struct redis *redis) {

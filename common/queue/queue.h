@@ -21,7 +21,8 @@ typedef void queue_done_cb(bool acknowledged, void *arg);
 struct queue_writer *queue_writer_new(struct loop *loop, const char *topic);
 void queue_writer_free(struct queue_writer *writer); /* NULL is fine. */
 
-bool queue_is_ready(const struct queue_writer *writer); /* It is not known to be down, or full. */
+/* It is not known to be down, or full. */
+bool queue_is_ready(const struct queue_writer *writer, struct redis *redis);
 
 /* Begin, add and end with no turn of the loop between them. Keys and values are copied. `done` runs exactly
  * once, later: within `timeout_ms`, or else within Redis's own time limit. */

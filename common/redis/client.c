@@ -13,6 +13,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/redis/nodes.h"
+#include "common/redis/slots.h"
 
 #include <stdlib.h>
 
@@ -29,6 +30,7 @@ struct redis {
 
     struct redis_node *map_teller; /* While it is being asked. */
     struct timer *map_due;
+    bool is_map_refused; /* And that has been logged. */
 
     struct call_list deferred;
     struct timer *retry;
@@ -73,6 +75,7 @@ static void on_map(enum call_status status, const redisReply *reply, void *arg) 
     struct redis *redis = arg;
     if (status == CALL_ANSWERED && reply != NULL && reply->type == REDIS_REPLY_ARRAY) {
         redis->form = FORM_CLUSTER;
+        redis->is_map_refused = false;
         nodes_read_map(&redis->nodes, redis->map_teller, reply);
     }
     redis->map_teller = NULL;
@@ -90,7 +93,8 @@ static void on_change(void *arg) {
 static void take_refusal_of_map(struct redis *redis, struct redis_call *call, const char *error) {
     if (redis->form == FORM_UNKNOWN && redis->terms.url.host_count == 1) {
         redis->form = FORM_SINGLE;
-    } else {
+    } else if (!redis->is_map_refused) {
+        redis->is_map_refused = true;
         log_warn("redis does not show its cluster", "host", node_address(redis->map_teller)->host, "error",
                  error);
     }
@@ -191,6 +195,11 @@ bool redis_is_up(const struct redis *redis) {
 
 bool redis_is_whole(const struct redis *redis) {
     return redis->form != FORM_UNKNOWN && nodes_are_whole(&redis->nodes);
+}
+
+bool redis_is_down_for(struct redis *redis, const char *tag) {
+    const struct redis_node *node = nodes_route(&redis->nodes, redis_slot_of(tag));
+    return !node_is_up(node) && !node_is_new(node);
 }
 
 /* A server that hangs would hold a thread for the whole timeout at every call, though others may be well. */

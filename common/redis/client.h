@@ -20,8 +20,9 @@ struct redis *redis_new(struct loop *loop, const struct redis_options *options);
 void redis_free(struct redis *redis);
 
 struct loop *redis_loop(const struct redis *redis);
-bool redis_is_up(const struct redis *redis);    /* Any server is. */
-bool redis_is_whole(const struct redis *redis); /* Every server that has keys is up. */
+bool redis_is_up(const struct redis *redis);                  /* Any server is. */
+bool redis_is_whole(const struct redis *redis);               /* Every server that has keys is up. */
+bool redis_is_down_for(struct redis *redis, const char *tag); /* The server that has its keys is. */
 
 /* For a loop that runs only now and then: notices a connection lost in the meantime, and runs the loop until
  * one attempt to mend it has ended. Where there are several servers, it waits for only a moment, and not

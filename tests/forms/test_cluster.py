@@ -115,6 +115,23 @@ def test_a_sale_on_an_unharmed_node_sells_while_another_primary_is_frozen(stack,
     harmed.wait_for(unpaid, "cancelled")
 
 
+def test_without_kafka_nothing_is_reserved_while_the_queues_node_is_down(stack, cluster, new_sale, launch):
+    frozen = cluster.owner_of(cluster.slot_of("-queue"))
+    while (owner := cluster.owner_of(cluster.slot_of((sale := new_sale()).id))) == frozen:
+        pass
+    gateway = launch(GATEWAY, SECKILL_QUEUE="redis", SECKILL_THREADS=1)
+    sale.public(via=gateway.api)
+
+    with stack.frozen(frozen, cluster.replica_of(frozen)):
+        sale.buy("finds it down", via=gateway.api).expect(503)
+        eventually(lambda: "redis is down" in gateway.log)
+        before = cluster.call(owner, "HLEN", key_of(sale, "orders"))
+        assert sale.buy("ann", via=gateway.api).outcome == UNAVAILABLE
+        assert cluster.call(owner, "HLEN", key_of(sale, "orders")) == before
+
+    stack.start(frozen)
+
+
 def test_a_primary_that_takes_over_again_has_not_kept_its_sales_open(stack, cluster, sale):
     slot = cluster.slot_of(sale.id)
     first = cluster.owner_of(slot)

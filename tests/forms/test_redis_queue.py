@@ -2,6 +2,7 @@
 
 import json
 
+from support.http import total
 from support.programs import WORKER, run
 from support.receiver import Receiver
 from support.sale import buyers, tally
@@ -43,6 +44,25 @@ def test_entries_are_acknowledged_only_after_the_commit_and_a_dead_workers_are_c
         assert in_hand(stack) == 20
         assert sql(stack, f"SELECT count(*) FROM orders WHERE sale = '{sale.id}'") == "0"
     eventually(lambda: len(sale.ledger()) == 20 and in_hand(stack) == 0)
+
+
+def test_the_lag_grows_while_the_ledger_is_down(stack, new_sale):
+    sale = new_sale(stock=20)
+
+    def lags():
+        return [
+            total([port], 'seckill_consumer_lag{topic="seckill_requests"}')
+            for port in stack.worker_operations
+        ]
+
+    with stack.stopped("postgres"):
+        sale.buy("first").expect(202)
+        eventually(lambda: in_hand(stack) == 1)
+        assert tally(in_parallel(sale.buy, buyers(10))) == {202: 10}
+        eventually(lambda: 11 in lags())
+    eventually(lambda: lags() == [0, 0])
+    for merchant in stack.merchants:
+        eventually(lambda via=merchant: via.get(sale.admin_path).status == 200)
 
 
 def test_garbage_is_dead_lettered_and_blocks_nothing(stack, sale):

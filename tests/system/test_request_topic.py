@@ -53,5 +53,5 @@ def test_an_unreadable_message_is_dead_lettered_and_blocks_nothing(stack, sale, 
     letter = eventually(lambda: messages(stack, "seckill_requests_dlq", key))[0]
     assert (letter["key"], letter["payload"]) == (key, garbage)
     headers = dict(zip(letter["headers"][::2], letter["headers"][1::2], strict=True))
-    assert headers["reason"]
+    assert (headers["v"], bool(headers["reason"])) == ("1", True)
     eventually(lambda: total(stack.worker_operations, DEAD_LETTERS) > count_before)

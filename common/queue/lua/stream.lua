@@ -33,11 +33,15 @@ function verbs.bury()
     return 1
 end
 
+function verbs.length()
+    return {call('XLEN', STREAM)}
+end
+
 -- The group, and fewer than 8,000 ids.
 function verbs.finish()
     call('XACK', STREAM, unpack(ARGV, 2))
     call('XDEL', STREAM, unpack(ARGV, 3))
-    return {call('XLEN', STREAM)}
+    return verbs.length()
 end
 
 -- The id of the newest entry, if there is one; or of the newest up to the id that is given.

@@ -23,6 +23,8 @@ enum {
     REPLY_VERSIONS,
     REPLY_HAS_UNSENT,
     REPLY_SENT_BEFORE,
+    REPLY_STOCK,
+    REPLY_SPARE,
     REPLY_ITEMS,
 };
 
@@ -35,6 +37,8 @@ static void add_shard(struct stock_summary *total, const struct stock_summary *s
     total->version = MIN(total->version, shard->version);
     total->epoch += shard->epoch;
     total->rejected = MIN(total->rejected, shard->rejected);
+    total->stock = MIN(total->stock, shard->stock);
+    total->spare += shard->spare;
     total->unpaid += shard->unpaid;
     total->paid += shard->paid;
     total->orders += shard->orders;
@@ -58,6 +62,8 @@ static bool read_summary(const redisReply *reply, void *result) {
                              .versions = redis_reply_integer(reply, REPLY_VERSIONS),
                              .has_unsent = redis_reply_integer(reply, REPLY_HAS_UNSENT) == 1,
                              .sent_before_ms = redis_reply_integer(reply, REPLY_SENT_BEFORE),
+                             .stock = redis_reply_integer(reply, REPLY_STOCK),
+                             .spare = redis_reply_integer(reply, REPLY_SPARE),
                              .shards_read = 1,
                          };
     if (total->shards_read == 0) {

@@ -12,6 +12,7 @@
 #include "order-worker/repair/mend.h"
 #include "stock/apply.h"
 #include "stock/catalogue.h"
+#include "stock/move.h"
 
 #include <sys/param.h>
 
@@ -93,6 +94,7 @@ static bool treat(struct links *links, struct compare *compare, const struct sta
     enum drift drift;
     if (!drift_measure(links, standing, &compare->may_wait, &drift)) return false;
     if (drift == DRIFT_NOT_READY) return want(links, sale_id);
+    if (drift == DRIFT_MISPLACED) return LINKS_AWAIT(links, stock_want_move, sale_id);
     if (drift == DRIFT_NONE || is_alarmed(compare, sale_id)) return true;
     if (drift == DRIFT_REJECTIONS) return tried != DRIFT_NONE || mend(links, compare, standing, drift);
     if (drift == DRIFT_AHEAD)

@@ -58,7 +58,12 @@ bool drift_measure(struct links *links, const struct standing *standing, bool *m
     *drift = !before.is_sound                       ? DRIFT_DAMAGED
              : before.rejected < standing->rejected ? DRIFT_REJECTIONS
                                                     : DRIFT_NONE;
-    if (*drift != DRIFT_NONE || compare(&before, standing, true) == DRIFT_NONE) return true;
+    if (*drift != DRIFT_NONE) return true;
+    if (compare(&before, standing, true) == DRIFT_NONE) {
+        if (standing->shards > 1 && before.spare != before.stock - before.unpaid - before.paid)
+            *drift = DRIFT_MISPLACED;
+        return true;
+    }
 
     bool is_all_written = false, is_still;
     if (before.unpaid > standing->held && !before.has_unsent && *may_wait) {

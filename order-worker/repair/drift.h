@@ -11,6 +11,7 @@ enum drift {
     DRIFT_NONE, /* Or it is too busy to tell. */
     DRIFT_NOT_READY,
     DRIFT_REJECTIONS, /* Since the last reload, the ledger has rejected what Redis accepted. */
+    DRIFT_MISPLACED,  /* Units belong to no shard or to two, and the move that was asked for is lost. */
     DRIFT_DIFFERS,
     DRIFT_STRANDED, /* Redis holds units for purchases that the ledger will never hear of. */
     DRIFT_DAMAGED,  /* Redis disagrees with itself. */

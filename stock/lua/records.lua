@@ -78,10 +78,12 @@ end
 
 local function sum_items()
     local sum = decode_item(nil)
+    sum.spare = 0
     for _, record in ipairs(call('HVALS', ITEMS)) do
         local item = decode_item(record)
         sum.stock, sum.unpaid, sum.paid = sum.stock + item.stock, sum.unpaid + item.unpaid, sum.paid + item.paid
         sum.orders, sum.versions = sum.orders + item.orders, sum.versions + item.versions
+        sum.spare = sum.spare + math.max(0, available(item))
     end
     return sum
 end

@@ -3,7 +3,7 @@
 import pytest
 
 from support.http import total
-from support.programs import WORKER
+from support.programs import GATEWAY, WORKER
 from support.sale import (
     LIMIT_REACHED,
     RATE_LIMITED,
@@ -102,6 +102,44 @@ def test_a_late_payment_takes_a_unit_from_another_shard(sharded):
     assert sale.pay(late).expect(200)["order"]["status"] == "paid"
     eventually(lambda: shards.spare() == [0] * 4)
     assert tally(in_parallel(sale.buy, buyers(10, "other"))) == {SOLD_OUT: 10}
+
+
+def test_a_late_payments_move_is_made_even_if_it_is_never_asked_for(stack, sharded):
+    sale, shards = sharded(stock=1, payment_seconds=1)
+    late = sale.wait_for(sale.order(shards.new_buyer(1)), "expired")
+    sale.wait_for(sale.buy_when_possible(shards.new_buyer(2)), "expired")
+    assert shards.spare() == [0, 0, 1, 0]
+
+    with stack.stopped("gateway-1", "gateway-2"):  # They too would ask.
+        redis(stack, "HSET", shards.key(0, "sale"), "mover", "another", "turn_until", str(2**50))
+        assert sale.pay(late).expect(200)["order"]["status"] == "paid"
+        eventually(lambda: redis(stack, "SCARD", "seckill:v1:{-moves}:wanted") == "0\n")
+        assert shards.spare() == [0, 0, 1, 0]
+        redis(stack, "HDEL", shards.key(0, "sale"), "mover")
+        eventually(lambda: shards.spare() == [0] * 4)
+
+
+def test_units_that_have_just_come_back_count_for_a_large_purchase(stack, launch, sharded):
+    gateway = launch(GATEWAY, SECKILL_THREADS=1)
+    sale, shards = sharded(3, stock=3, per_buyer_limit=None)
+    for _ in range(5):
+        order = sale.order(shards.new_buyer(1), quantity=2, via=gateway.api)
+        eventually(lambda: sale.remaining(via=gateway.api) == 1)
+        sale.shop_cancels(order).expect(200)
+        large = sale.buy(shards.new_buyer(2), quantity=3, via=gateway.api).expect(202)
+        sale.shop_cancels(sale.written(large)).expect(200)
+        eventually(lambda: sum(shards.spare()) == 3 and sale.remaining(via=gateway.api) == 3)
+
+
+def test_an_item_that_a_shard_has_not_heard_of_is_not_sold_out(stack, launch, sharded):
+    sale, shards = sharded(items=[item("shoe"), item("hat")])
+    rename = """redis.call('HSET', KEYS[1], ARGV[2], redis.call('HGET', KEYS[1], ARGV[1]))
+        redis.call('HDEL', KEYS[1], ARGV[1])"""
+    with stack.stopped("worker-1", "worker-2"):
+        redis(stack, "EVAL", rename, "1", shards.key(2, "items"), "hat", "aside")
+        shown = sale.public(via=launch(GATEWAY).api)["items"]
+        redis(stack, "EVAL", rename, "1", shards.key(2, "items"), "aside", "hat")
+    assert [each["remaining"] for each in shown] == [10, 10]
 
 
 def test_one_lost_shard_closes_the_sale_until_it_is_repaired(stack, sharded):

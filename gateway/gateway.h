@@ -29,8 +29,9 @@ struct gateway {
     struct waiters *waiters;
     struct cpu_meter cpu;
 
-    int64_t in_flight;                 /* Visits, other than long polls and the next two. */
-    int64_t in_pools[REDIS_MAX_POOLS]; /* If there are several, each has an allowance of its own. */
+    int64_t in_flight;                 /* Visits, other than long polls and the next three. */
+    int64_t in_pools[REDIS_MAX_POOLS]; /* If there are several, each has an allowance of its own, */
+    int64_t in_unknown_pool;           /* and so have the sales that have yet to be found. */
     int64_t awaiting_turns;
     struct buffer body, headers; /* Scratch, for the answer or message being written. */
     bool is_draining;

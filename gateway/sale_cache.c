@@ -226,8 +226,9 @@ static void on_asked(bool ok, void *arg) {
 /* So the visits that pile up before a pool that hangs leave room for those of the others. */
 static bool count_in_pool(struct visit *visit) {
     struct gateway *gateway = visit->gateway;
-    if (redis_pool_count() == 1 || visit->sale->lease.sale == NULL) return true;
-    visit_count_in(visit, &gateway->in_pools[visit->sale->pool]);
+    if (redis_pool_count() == 1) return true;
+    bool is_known = visit->sale->lease.sale != NULL;
+    visit_count_in(visit, is_known ? &gateway->in_pools[visit->sale->pool] : &gateway->in_unknown_pool);
     return *visit->counted_in <= gateway_config.max_in_flight;
 }
 

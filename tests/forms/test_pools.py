@@ -46,11 +46,12 @@ def test_while_one_pool_is_frozen_the_others_sales_are_unharmed(stack, launch, n
     eventually(lambda: stuck.remaining() == 9)
 
 
-def test_a_crowd_that_piles_up_before_a_frozen_pool_leaves_room_for_others(stack, launch, new_sale):
+@pytest.mark.parametrize("is_found_first", [True, False])
+def test_a_crowd_before_a_frozen_pool_leaves_room_for_others(stack, launch, new_sale, is_found_first):
     hot, other = new_sale(redis_pool="hot"), new_sale()
     settings = {"SECKILL_THREADS": 1, "SECKILL_MAX_IN_FLIGHT": 8, "SECKILL_REDIS_TIMEOUT_MS": 3000}
     gateway = launch(GATEWAY, **settings)
-    hot.public(via=gateway.api)
+    (hot if is_found_first else other).public(via=gateway.api)
     with stack.frozen("pool-hot"), ExitStack() as held:
         eventually(lambda: gateway.operations.is_ready())
         wires = [held.enter_context(gateway.api.wire()) for _ in range(20)]

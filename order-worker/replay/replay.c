@@ -72,6 +72,7 @@ static bool report(const struct rebuild *done) {
     write_pass(&out, "requests", &done->requests);
     json_put_integer(&out, "conflicts", done->events.conflicts);
     json_put_integer(&out, "restored_sales", done->sales);
+    json_put_integer(&out, "unsound_sales", done->unsound_sales);
     json_end_object(&out);
     puts(buffer_string(&out));
     buffer_free(&out);

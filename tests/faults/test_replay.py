@@ -153,6 +153,7 @@ def test_a_live_ledger_is_not_changed(stack, new_sale):
     whole, since = summary(stack), summary(stack, "--from", began)
 
     assert (whole["events"]["changes"], whole["requests"]["changes"], whole["restored_sales"]) == (0, 0, 0)
+    assert whole["unsound_sales"] == 0
     assert (since["requests"]["read"], since["requests"]["changes"], since["events"]["read"]) == (6, 0, 0)
     assert contents(stack, [sale]) == original
     assert sale.buy("later").status == 202

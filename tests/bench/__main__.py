@@ -4,6 +4,7 @@ import argparse
 import signal
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from . import chart, report
@@ -11,6 +12,7 @@ from .bench import running_bench
 from .checks import InvalidRun
 from .results import Comparison
 from .rows import ROW_FORMS, ROWS
+from .rows.builds import builds
 
 
 def positive(text: str) -> int:
@@ -27,7 +29,9 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--rounds", type=positive, default=5, help="rounds to take medians of (default: 5)")
     parser.add_argument("--seconds", type=positive, default=3, help="length of a round (default: 3)")
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="(default: all)")
+    subject = parser.add_mutually_exclusive_group()
+    subject.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="(default: all)")
+    subject.add_argument("--against", type=Path, metavar="DIR", help="compare with the programs in there")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios there, as SVG")
     return parser.parse_args()
 
@@ -35,12 +39,15 @@ def parse_options() -> argparse.Namespace:
 def run(options: argparse.Namespace) -> None:
     comparisons: list[Comparison] = []
     report.print_method(options.rounds, options.seconds)
-    for row in options.rows:
+    rows = {name: ROWS[name] for name in options.rows}
+    if options.against:
+        rows = {"builds": partial(builds, options.against.resolve())}
+    for name, row in rows.items():
         with (
             tempfile.TemporaryDirectory(prefix="seckill-bench.") as scratch,
-            running_bench(Path(scratch), ROW_FORMS.get(row), options.rounds, options.seconds) as bench,
+            running_bench(Path(scratch), ROW_FORMS.get(name), options.rounds, options.seconds) as bench,
         ):
-            for result in ROWS[row](bench):
+            for result in row(bench):
                 report.print_result(result)
                 if isinstance(result, Comparison):
                     comparisons.append(result)

@@ -10,7 +10,6 @@ from .stack import ROOT, Stack
 
 CONNECTIONS = 256
 PEAK_RATE = 100_000  # Accepted purchases a second that there are distinct buyers for.
-WRK = ["wrk", "--threads=1", f"--connections={CONNECTIONS}", "--timeout=10s"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class Load:
     token_file: Path
     buyers: int
     seconds: int
+    connections: int = CONNECTIONS
 
     @classmethod
     def prepare(cls, stack: Stack, seconds: int, buyers: int | None = None, name: str = "buyer") -> Self:
@@ -45,8 +45,16 @@ class Load:
         with self.token_file.open() as tokens:
             return tokens.readline().strip()
 
+    @property
+    def _wrk(self) -> list[str]:
+        return ["wrk", "--threads=1", f"--connections={self.connections}", "--timeout=10s"]
+
     def run(self, url: str, *options: str) -> Totals:
-        command = [*WRK, f"--duration={self.seconds}s", f"--script={Path(__file__).with_name('buyers.lua')}"]
+        command = [
+            *self._wrk,
+            f"--duration={self.seconds}s",
+            f"--script={Path(__file__).with_name('buyers.lua')}",
+        ]
         output = subprocess.check_output(
             [*command, url, "--", f"tokens={self.token_file}", *options], text=True
         )
@@ -54,6 +62,6 @@ class Load:
 
     def run_once_each(self, url: str) -> int:
         """Every buyer buys once, however long that takes. Returns how many were accepted."""
-        command = [*WRK, "--duration=10m", f"--script={ROOT}/deploy/local/demo/crowd.lua"]
+        command = [*self._wrk, "--duration=10m", f"--script={ROOT}/deploy/local/demo/crowd.lua"]
         result = subprocess.run([*command, url, "--", self.token_file], capture_output=True, check=True)
         return int(result.stdout.split()[-1])

@@ -18,20 +18,20 @@ SETTLE_SECONDS = 0.5  # For requests in flight when wrk stopped, and the gateway
 sale_numbers = itertools.count(1)
 
 
+def refuse(bench: Bench, press: Callable[[str], Round], url: str) -> Round:
+    result = press(url)
+    check_all_sold_out(result.totals, buy(url, bench.load.first_token()))
+    return result
+
+
 def sold_out(bench: Bench) -> Iterator[Comparison]:
     sale = Sale(bench.stack, "sold-out", 1000)
     sale.sell_out()
-
-    def refuse(press: Callable[[str], Round], url: str) -> Round:
-        result = press(url)
-        check_all_sold_out(result.totals, buy(url, bench.load.first_token()))
-        return result
-
     comparison = Comparison("Sold-out answer", "nginx, fixed reply", [Goal(1.1, 0.9, ("server",))])
     bench.stack.stop_worker()  # Its polling would count among Redis's commands.
     comparison.take_turns(
-        lambda: refuse(bench.press_seckill, sale.purchase_url),
-        lambda: refuse(bench.press_nginx, bench.nginx.fixed_reply_url),
+        lambda: refuse(bench, bench.press_seckill, sale.purchase_url),
+        lambda: refuse(bench, bench.press_nginx, bench.nginx.fixed_reply_url),
         warm_ups=1,
         rounds=3 * bench.rounds,  # They are cheap, and the two sides are close.
     )

@@ -1,6 +1,7 @@
 """How the work of accepting purchases of one hot item lies on a cluster's primaries, by its shards."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import median
 
 from ..bench import Bench
@@ -10,7 +11,7 @@ from .forms import MOST_ROUNDS, rehearsed
 from .purchases import count_accepted
 
 SHARDS = 3  # One for each primary.
-LIMITS = {"no limits": (), "a buyer rule and a sale rule": ("sale", "buyer")}
+LIMITS = {"no limits": (), "a sale rule": ("sale",), "a buyer rule and a sale rule": ("sale", "buyer")}
 HEADINGS = ["", "A second", "Server", "Busiest primary", "Second", "Third", "Replicas", "Busiest, to 1 shard"]
 
 
@@ -35,7 +36,10 @@ def line(name: str, rounds: list[Round], unsplit: list[Round], primaries: list[s
 
 
 def shards(bench: Bench) -> Iterator[Table]:
-    """The worker is stopped meanwhile, as in the row `accepted`. No shard runs out, so no unit moves."""
+    """The worker is stopped meanwhile, as in the row `accepted`. No shard runs out, so no unit moves.
+
+    Each shard gets the usual number of connections, so that its calls to Redis are as full as one sale's.
+    """
     stack, bench = bench.stack, rehearsed(bench, bench.stack)
     primaries = stack.primaries()
     cases = [(limits, count) for limits in LIMITS for count in (1, SHARDS)]
@@ -46,8 +50,9 @@ def shards(bench: Bench) -> Iterator[Table]:
     ]
     stack.stop_worker()
     results, counts = [], []
-    for sale in sales:
-        results.append(bench.press_seckill(sale.purchase_url))
+    for sale, (_, count) in zip(sales, turns, strict=True):
+        crowd = replace(bench.load, connections=count * bench.load.connections)
+        results.append(replace(bench, load=crowd).press_seckill(sale.purchase_url))
         counts.append(count_accepted(bench, sale, results[-1]))
     stack.start_worker()
     for sale, count in zip(sales, counts, strict=True):

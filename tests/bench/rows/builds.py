@@ -1,0 +1,64 @@
+"""This build beside another, each in a stack of its own: whether a change has cost anything."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from ..bench import Bench
+from ..results import PROCESSES, Comparison, Goal, Round
+from ..sale import Sale
+from ..stack import running_stack
+from ..wrk import Load
+from .backlog import BACKLOG, EXPIRING, MOST_ROUNDS, drain, roll_back
+from .forms import rehearsed
+from .purchases import WARM_UPS, commit_round, count_accepted, refuse, sale_numbers
+
+Trial = Callable[[Bench], Callable[[], Round]]  # Makes a stack ready, and returns what runs a round in it.
+SLOW_DRAIN_RATE = 30_000
+
+
+def refusing(bench: Bench) -> Callable[[], Round]:
+    sale = Sale(bench.stack, "sold-out", 1000)
+    sale.sell_out()
+    return lambda: refuse(bench, bench.press_seckill, sale.purchase_url)
+
+
+def accept_round(bench: Bench) -> Round:
+    sale = Sale(bench.stack, f"sale-{next(sale_numbers)}", bench.load.buyers)
+    bench.stack.stop_worker()
+    result = bench.press_seckill(sale.purchase_url)
+    count = count_accepted(bench, sale, result)
+    bench.stack.start_worker()
+    sale.await_ledger(count)
+    return result
+
+
+def draining(bench: Bench) -> Callable[[], Round]:
+    load = Load.prepare(bench.stack, bench.load.seconds, BACKLOG, "many")
+    return lambda: drain(bench.stack, f"sale-{next(sale_numbers)}", load)
+
+
+def rolling_back(bench: Bench) -> Callable[[], Round]:
+    load = Load.prepare(bench.stack, bench.load.seconds, EXPIRING, "few")
+    return lambda: roll_back(bench.stack, f"sale-{next(sale_numbers)}", load, SLOW_DRAIN_RATE)
+
+
+def builds(programs: Path, bench: Bench) -> Iterator[Comparison]:
+    long_rounds = min(bench.rounds, MOST_ROUNDS)
+    trials: list[tuple[str, Trial, int, int]] = [
+        ("Sold-out answer", refusing, 1, 3 * bench.rounds),
+        ("Accepted purchase", lambda side: partial(accept_round, side), WARM_UPS, bench.rounds),
+        ("Committed order", lambda side: partial(commit_round, side), 1, bench.rounds),
+        (f"Draining {BACKLOG:,}", draining, 0, long_rounds),
+        (f"Rolling back {EXPIRING:,}", rolling_back, 0, long_rounds),
+    ]
+    with running_stack(bench.directory / "other", {"STACK_BIN_DIR": str(programs)}) as stack:
+        sides = rehearsed(bench, bench.stack), rehearsed(bench, stack)
+        for title, trial, warm_ups, rounds in trials:
+            comparison = Comparison(title, "the other build", [Goal(), Goal(processes=tuple(PROCESSES))])
+            ours, theirs = map(trial, sides)
+            for _ in range(warm_ups):
+                ours(), theirs()
+            for _ in range(rounds):
+                comparison.add(ours(), theirs())
+            yield comparison

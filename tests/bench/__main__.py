@@ -12,7 +12,7 @@ from .bench import running_bench
 from .checks import InvalidRun
 from .results import Comparison
 from .rows import ROW_FORMS, ROWS
-from .rows.builds import builds
+from .rows.builds import TRIALS, builds
 
 
 def positive(text: str) -> int:
@@ -29,20 +29,22 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--rounds", type=positive, default=5, help="rounds to take medians of (default: 5)")
     parser.add_argument("--seconds", type=positive, default=3, help="length of a round (default: 3)")
-    subject = parser.add_mutually_exclusive_group()
-    subject.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="(default: all)")
-    subject.add_argument("--against", type=Path, metavar="DIR", help="compare with the programs in there")
+    parser.add_argument("--rows", nargs="+", choices=ROWS, help="(default: all)")
+    parser.add_argument("--against", type=Path, metavar="DIR", help="take the programs there as the baseline")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios there, as SVG")
-    return parser.parse_args()
+    options = parser.parse_args()
+    possible = list(TRIALS if options.against else ROWS)
+    options.rows = options.rows or possible
+    if not set(options.rows) <= set(possible):
+        parser.error(f"--against goes only with the rows {', '.join(possible)}")
+    return options
 
 
 def run(options: argparse.Namespace) -> None:
     comparisons: list[Comparison] = []
     report.print_method(options.rounds, options.seconds)
-    rows = {name: ROWS[name] for name in options.rows}
-    if options.against:
-        rows = {"builds": partial(builds, options.against.resolve())}
-    for name, row in rows.items():
+    for name in options.rows:
+        row = partial(builds, options.against.resolve(), name) if options.against else ROWS[name]
         with (
             tempfile.TemporaryDirectory(prefix="seckill-bench.") as scratch,
             running_bench(Path(scratch), ROW_FORMS.get(name), options.rounds, options.seconds) as bench,

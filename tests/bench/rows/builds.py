@@ -43,18 +43,20 @@ def rolling_back(bench: Bench) -> Callable[[], Round]:
     return lambda: roll_back(bench.stack, f"sale-{next(sale_numbers)}", load, SLOW_DRAIN_RATE)
 
 
-def builds(programs: Path, bench: Bench) -> Iterator[Comparison]:
-    long_rounds = min(bench.rounds, MOST_ROUNDS)
-    trials: list[tuple[str, Trial, int, int]] = [
-        ("Sold-out answer", refusing, 1, 3 * bench.rounds),
-        ("Accepted purchase", lambda side: partial(accept_round, side), WARM_UPS, bench.rounds),
-        ("Committed order", lambda side: partial(commit_round, side), 1, bench.rounds),
-        (f"Draining {BACKLOG:,}", draining, 0, long_rounds),
-        (f"Rolling back {EXPIRING:,}", rolling_back, 0, long_rounds),
-    ]
+# For each row: the title, the trial, and the number of rounds to warm up with.
+TRIALS: dict[str, list[tuple[str, Trial, int]]] = {
+    "sold-out": [("Sold-out answer", refusing, 1)],
+    "accepted": [("Accepted purchase", lambda side: partial(accept_round, side), WARM_UPS)],
+    "committed": [("Committed order", lambda side: partial(commit_round, side), WARM_UPS)],
+    "backlog": [(f"Draining {BACKLOG:,}", draining, 0), (f"Rolling back {EXPIRING:,}", rolling_back, 0)],
+}
+
+
+def builds(programs: Path, row: str, bench: Bench) -> Iterator[Comparison]:
+    rounds = min(bench.rounds, MOST_ROUNDS) if row == "backlog" else bench.rounds
     with running_stack(bench.directory / "other", {"STACK_BIN_DIR": str(programs)}) as stack:
         sides = rehearsed(bench, bench.stack), rehearsed(bench, stack)
-        for title, trial, warm_ups, rounds in trials:
+        for title, trial, warm_ups in TRIALS[row]:
             comparison = Comparison(title, "the other build", [Goal(), Goal(processes=tuple(PROCESSES))])
             ours, theirs = map(trial, sides)
             for _ in range(warm_ups):

@@ -76,9 +76,9 @@ def accepted(bench: Bench, has_buyer_buckets: bool = False) -> Iterator[Comparis
     yield comparison
 
 
-def commit_round(bench: Bench) -> Round:
+def commit_round(bench: Bench, shards: int = 1) -> Round:
     """The clock runs on after wrk, until the ledger, Redis and seckill_events have every order."""
-    sale = Sale(bench.stack, f"sale-{next(sale_numbers)}", bench.load.buyers)
+    sale = Sale(bench.stack, f"sale-{next(sale_numbers)}", shards * bench.load.buyers, shards=shards)
     meter = Meter(bench.stack.pids(*PROCESSES), bench.stack.redis)
     totals = bench.load.run(sale.purchase_url)
     ended = time.monotonic()

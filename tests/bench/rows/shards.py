@@ -1,13 +1,12 @@
 """How the work of accepting purchases of one hot item lies on a cluster's primaries, by its shards."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from statistics import median
 
 from ..bench import Bench
 from ..results import Round, Table
 from ..sale import Sale
-from .forms import MOST_ROUNDS, rehearsed
+from .forms import for_shards, rehearsed
 from .purchases import count_accepted
 
 SHARDS = 3  # One for each primary.
@@ -36,14 +35,11 @@ def line(name: str, rounds: list[Round], unsplit: list[Round], primaries: list[s
 
 
 def shards(bench: Bench) -> Iterator[Table]:
-    """The worker is stopped meanwhile, as in the row `accepted`. No shard runs out, so no unit moves.
-
-    Each shard gets the usual number of connections, so that its calls to Redis are as full as one sale's.
-    """
+    """The worker is stopped meanwhile, as in the row `accepted`. No shard runs out, so no unit moves."""
     stack, bench = bench.stack, rehearsed(bench, bench.stack)
     primaries = stack.primaries()
     cases = [(limits, count) for limits in LIMITS for count in (1, SHARDS)]
-    turns = [cases[-1], *cases * min(bench.rounds, MOST_ROUNDS)]  # The first is a warm-up.
+    turns = [cases[-1], *cases * bench.rounds]  # The first is a warm-up.
     sales = [
         Sale(stack, f"hot-{number}", SHARDS * bench.load.buyers, LIMITS[limits], shards=count)
         for number, (limits, count) in enumerate(turns)
@@ -51,8 +47,7 @@ def shards(bench: Bench) -> Iterator[Table]:
     stack.stop_worker()
     results, counts = [], []
     for sale, (_, count) in zip(sales, turns, strict=True):
-        crowd = replace(bench.load, connections=count * bench.load.connections)
-        results.append(replace(bench, load=crowd).press_seckill(sale.purchase_url))
+        results.append(for_shards(bench, count).press_seckill(sale.purchase_url))
         counts.append(count_accepted(bench, sale, results[-1]))
     stack.start_worker()
     for sale, count in zip(sales, counts, strict=True):

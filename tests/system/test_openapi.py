@@ -133,6 +133,8 @@ def buy_in_every_way(sale):
     for buyer, quantity in (("dan", 2), ("dan", 1), ("eve", 1)):
         sale.buy(buyer, quantity=quantity)
     sale.orders_of("cat")
+    for path in ("/tokens", f"/orders/{unwanted['id']}/cancel"):
+        sale.as_buyer("cat", "POST", path, {"quantity": 1})
     sale.buyer_cancels(unwanted)
 
 

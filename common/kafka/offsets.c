@@ -1,6 +1,10 @@
 #include "common/kafka/offsets.h"
 
 #include "common/alloc.h"
+#include "common/clock.h"
+
+/* A new leader is announced before it is ready, and librdkafka does not ask it for offsets again. */
+enum { LEADER_TRIES = 50, LEADER_RETRY_MS = 200 };
 
 rd_kafka_t *kafka_onlooker_new(const char *brokers, const char *group) {
     const struct kafka_property properties[] = {
@@ -18,9 +22,15 @@ rd_kafka_t *kafka_onlooker_new(const char *brokers, const char *group) {
     return client;
 }
 
+static rd_kafka_resp_err_t first_error(rd_kafka_resp_err_t code,
+                                       const rd_kafka_topic_partition_list_t *list) {
+    for (int i = 0; code == RD_KAFKA_RESP_ERR_NO_ERROR && i < list->cnt; i++) code = list->elems[i].err;
+    return code;
+}
+
 bool kafka_offsets_check(rd_kafka_resp_err_t code, const rd_kafka_topic_partition_list_t *list,
                          struct error *error) {
-    for (int i = 0; code == RD_KAFKA_RESP_ERR_NO_ERROR && i < list->cnt; i++) code = list->elems[i].err;
+    code = first_error(code, list);
     return code == RD_KAFKA_RESP_ERR_NO_ERROR || error_set(error, "Kafka: %s", rd_kafka_err2str(code));
 }
 
@@ -42,13 +52,18 @@ rd_kafka_resp_err_t kafka_add_partitions(rd_kafka_t *client, const char *name,
 
 rd_kafka_topic_partition_list_t *kafka_offsets_at(rd_kafka_t *client, const char *topic, int64_t time_ms,
                                                   struct error *error) {
-    rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(0);
-    rd_kafka_resp_err_t code = kafka_add_partitions(client, topic, list);
-    for (int i = 0; i < list->cnt; i++) list->elems[i].offset = time_ms;
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = rd_kafka_offsets_for_times(client, list, KAFKA_ASK_MS);
-    if (kafka_offsets_check(code, list, error)) return list;
-    kafka_offsets_free(list);
-    return NULL;
+    for (int tries = 1;; tries++) {
+        rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(0);
+        rd_kafka_resp_err_t code = kafka_add_partitions(client, topic, list);
+        for (int i = 0; i < list->cnt; i++) list->elems[i].offset = time_ms;
+        if (code == RD_KAFKA_RESP_ERR_NO_ERROR) code = rd_kafka_offsets_for_times(client, list, KAFKA_ASK_MS);
+        if (kafka_offsets_check(code, list, error)) return list;
+
+        code = first_error(code, list);
+        kafka_offsets_free(list);
+        if (code != RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION || tries == LEADER_TRIES) return NULL;
+        clock_sleep_ms(LEADER_RETRY_MS);
+    }
 }
 
 void kafka_offsets_free(rd_kafka_topic_partition_list_t *list) {

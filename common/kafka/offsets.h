@@ -1,4 +1,4 @@
-/* Places in a topic. These calls block, for a few seconds at most. */
+/* Places in a topic. These calls block: for KAFKA_ASK_MS on each question, and 10 s for new leaders. */
 #pragma once
 
 #include "common/kafka/client.h"

@@ -59,3 +59,9 @@ Test(kafka_reader, it_starts_at_an_offset) {
     cr_expect_not(kafka_read(test_brokers, test_topic, start, take, NULL, &error));
     cr_expect_not_null(strstr(error.text, "has no partition 1"));
 }
+
+/* A broker names itself as the leader of new partitions before it has made their logs. */
+Test(kafka_reader, it_waits_for_leaders_that_are_not_ready) {
+    test_topic_open(32);
+    cr_expect_eq(read_from(KAFKA_FROM_BEGINNING).count, 0);
+}

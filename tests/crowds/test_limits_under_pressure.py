@@ -7,6 +7,7 @@ import time
 from support.crowd import Crowd
 from support.programs import BIN_DIR, GATEWAY
 from support.sale import rule
+from support.stack import WORKERS
 from support.timing import parse_time
 
 SECONDS = 10
@@ -53,15 +54,16 @@ def test_every_rule_passes_nearly_all_it_allows_and_no_more(stack, new_sale, lau
     sales = {kind: sale_with(rule(*kind, size=RATE * WINDOW, seconds=WINDOW)) for kind in kinds}
     fast = sale_with(rule("sale", size=100, seconds=1))
     orders = {sale: [] for sale in [*sales.values(), fast]}
-    began = time.time()
 
-    with Crowd() as crowd:
+    # With orders being written too, two cores may not let the crowd ask for as much as the rules allow.
+    with stack.stopped(*WORKERS), Crowd() as crowd:
+        began = time.time()
         for (_, algorithm), sale in sales.items():
             threads = RATE * WINDOW + 2 if algorithm == "leaky_bucket" else 3
             crowd.press(sale, stack.gateway, orders[sale], threads=threads, pause=0.05)
             crowd.press(sale, ahead, orders[sale], pause=0.3)
         for gateway in (stack.gateway, ahead):
-            crowd.press(fast, gateway, orders[fast], threads=8, pause=0.04)
+            crowd.press(fast, gateway, orders[fast], threads=16, pause=0.1)
         time.sleep(SECONDS)
 
     times = {sale: sorted(parse_time(order["created_at"]) for order in its) for sale, its in orders.items()}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from statistics import median
 
+from .. import jvm
 from ..bench import Bench
 from ..results import PROCESSES, Comparison, Goal, Round, Table
 from ..sale import Sale
@@ -45,19 +46,22 @@ def commit(bench: Bench, shards: int = 1) -> Round:
     return replace(result, cpu_us=add_up(result.cpu_us, replicas))
 
 
+def settled(bench: Bench, shards: int = 1) -> Bench:
+    jvm.settle(bench.stack.pids("kafka").values(), lambda: [commit(bench, shards) for _ in range(WARM_UPS)])
+    return bench
+
+
 def compare(usual: Bench, other: Bench, title: str, shards: int) -> list[str]:
     comparison = Comparison(title, "the default form", [])
-    comparison.take_turns(lambda: commit(other, shards), lambda: commit(usual), WARM_UPS, usual.rounds)
+    comparison.take_turns(lambda: commit(other, shards), lambda: commit(usual), 0, usual.rounds)
     ratios = (comparison.ratios(Goal(processes=(name,))) for name in PROCESSES)
     return [title, *(f"{median(each):.2f}× ({min(each):.2f} to {max(each):.2f})" for each in ratios)]
 
 
 def forms(bench: Bench) -> Iterator[Table]:
-    usual = rehearsed(bench, bench.stack)
-    for _ in range(WARM_UPS - 1):  # A baseline gets only one more.
-        commit(usual)
+    usual = settled(rehearsed(bench, bench.stack))
     lines = []
     for number, (title, form, shards) in enumerate(FORMS):
         with running_stack(bench.directory / f"form-{number}", form) as stack:
-            lines.append(compare(usual, rehearsed(bench, stack), title, shards))
+            lines.append(compare(usual, settled(rehearsed(bench, stack), shards), title, shards))
     yield Table("CPU time for a committed order, to the default form's", ["", *PROCESSES.values()], lines)

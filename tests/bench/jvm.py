@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from .checks import InvalidRun
-from .meter import TICK_US, cpu_used_us
+from .meter import TICK_US, cpu_used_us, stat_fields
 
 SETTLED_SHARE = 0.1  # Of the brokers' CPU time, at most this goes on compiling.
 MOST_STRETCHES = 40
@@ -13,11 +13,10 @@ MOST_STRETCHES = 40
 
 def compiling_us(pid: int) -> float:
     ticks = 0
-    for stat in Path(f"/proc/{pid}/task").glob("*/stat"):
+    for thread in Path(f"/proc/{pid}/task").glob("*"):
         with suppress(OSError):
-            name, _, fields = stat.read_text().rpartition(")")
-            if "Compiler" in name:
-                ticks += sum(map(int, fields.split()[11:13]))
+            if "Compiler" in (thread / "comm").read_text():
+                ticks += sum(map(int, stat_fields(thread)[11:13]))
     return ticks * TICK_US
 
 

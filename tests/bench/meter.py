@@ -12,13 +12,18 @@ from .wrk import Totals
 TICK_US = 1_000_000 / os.sysconf("SC_CLK_TCK")
 
 
+def stat_fields(task: Path) -> list[str]:
+    """Those after the name, which may have spaces in it."""
+    return (task / "stat").read_text().rpartition(")")[2].split()
+
+
 def family(pid: int) -> list[int]:
     """PostgreSQL has a child for each connection."""
     members = [pid]
-    for stat in Path("/proc").glob("[0-9]*/stat"):
+    for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            if int(stat.read_text().rpartition(")")[2].split()[1]) == pid:
-                members.append(int(stat.parent.name))
+            if int(stat_fields(process)[1]) == pid:
+                members.append(int(process.name))
     return members
 
 
@@ -27,7 +32,7 @@ def cpu_used_us(pid: int) -> float:
     ticks = 0
     for member in family(pid):
         with suppress(OSError):
-            ticks += sum(map(int, Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split()[11:15]))
+            ticks += sum(map(int, stat_fields(Path(f"/proc/{member}"))[11:15]))
     return ticks * TICK_US
 
 

@@ -8,7 +8,8 @@ info:
 
     1. Read the sale, and count down by its `now`.
     2. Purchase with a new `Idempotency-Key`. After 429, 503 or no answer, send the same request again.
-    3. Wait for the order to leave `queued`.
+    3. Wait for the order to leave `queued`. If it is `waiting`, follow its item's `serving` in the sale, and
+       read the order when that nears its `place`.
     4. If it is `pending_payment`, pay the shop before `pay_by`. The shop reports that by the merchant API.
 
     Money is a whole number of the currency's minor unit, and times are RFC 3339 in UTC. An unknown field in a
@@ -56,10 +57,14 @@ paths:
                 per_buyer_limit: 1
                 payment_seconds: 900
                 entry: open
+                draw: null
+                max_waiting: 100000
+                max_abandoned: 5
                 vip_starts_at: null
                 items:
                   - {sku: shoe-42, name: Runner 42, price: 129900, image_url: /shoe.jpg,
-                     per_buyer_limit: null, in_stock: true, may_return: true, remaining: 499}
+                     per_buyer_limit: null, in_stock: true, may_return: true, remaining: 499,
+                     waiting: 0, serving: 0}
                 state: open
                 now: '2030-01-02T12:00:00.250Z'
         '404': {$ref: 'components.yaml#/responses/SaleNotFound'}
@@ -115,8 +120,9 @@ paths:
       tags: [orders]
       summary: Buy
       description: |
-        Reserves the units and queues the order. A repeat gets its order on any gateway, even once the sale is
-        sold out, paused or ended. A refusal is not remembered, so its key may be used again.
+        Reserves the units and queues the order, or puts it in the line. A repeat gets its order on any
+        gateway, even once the sale is sold out, paused or ended. A refusal is not remembered, so its key may
+        be used again.
       parameters:
         - name: Idempotency-Key
           in: header
@@ -151,16 +157,20 @@ paths:
               examples:
                 pending_payment: {$ref: 'components.yaml#/examples/pending_payment'}
         '202':
-          description: Accepted. The units are held, and the queue has acknowledged the order.
+          description: The queue has acknowledged the order. It is `queued` and holds its units, or `waiting`.
           headers:
             Location: {$ref: '#/components/headers/Location'}
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Order'}
-              example: {id: 7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg, sale: winter, buyer: u-17, sku: shoe-42,
-                        quantity: 1, amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z',
-                        status: queued, holds_units: true, version: 0, reason: null,
-                        updated_at: '2030-01-02T12:00:00.042Z', pay_by: null, payments: []}
+              examples:
+                queued:
+                  value: {id: 7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg, sale: winter, buyer: u-17, sku: shoe-42,
+                          quantity: 1, amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z',
+                          status: queued, holds_units: true, version: 0, reason: null,
+                          updated_at: '2030-01-02T12:00:00.042Z', pay_by: null, payments: [],
+                          ticket: null, tier: null, place: null, abandoned: false}
+                waiting: {$ref: 'components.yaml#/examples/waiting'}
           links:
             follow:
               operationId: getOrder
@@ -171,11 +181,12 @@ paths:
         '400': {$ref: 'components.yaml#/responses/InvalidRequest'}
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '403':
-          description: The `Purchase-Token` is missing; or it is false, or has expired unused.
+          description: The buyer is not `eligible`, or the `Purchase-Token` is missing, false or expired.
           content:
             application/problem+json:
               schema: {$ref: 'schemas/problem.json#/$defs/Problem'}
               examples:
+                not_eligible: {$ref: '#/components/examples/not_eligible'}
                 token_required:
                   value: {type: 'about:blank', title: Forbidden, status: 403, code: token_required,
                           detail: 'this sale needs a `Purchase-Token`: POST to its /tokens for one'}
@@ -198,6 +209,12 @@ paths:
                 limit_reached:
                   value: {type: 'about:blank', title: Conflict, status: 409, code: limit_reached,
                           detail: this would pass the sale's `per_buyer_limit`, limit: sale}
+                line_full:
+                  value: {type: 'about:blank', title: Conflict, status: 409, code: line_full,
+                          detail: this item's line is full}
+                too_many_abandoned:
+                  value: {type: 'about:blank', title: Conflict, status: 409, code: too_many_abandoned,
+                          detail: this buyer has left too many orders unpaid}
                 not_started: {$ref: '#/components/examples/not_started'}
                 paused: {$ref: '#/components/examples/paused'}
                 ended: {$ref: '#/components/examples/ended'}
@@ -254,7 +271,7 @@ paths:
       operationId: getOrder
       tags: [orders]
       summary: Read an order, or wait for it to change
-      description: With `wait` alone, the answer comes as soon as the order has left `queued`.
+      description: With `wait` alone, the answer comes as soon as the ledger has written the order.
       parameters:
         - name: wait
           in: query
@@ -290,8 +307,10 @@ paths:
     post:
       operationId: cancelOrder
       tags: [orders]
-      summary: Give up an unpaid order
-      description: Its units go back on sale. A paid order stays paid, so wait for the change to be sure.
+      summary: Give up an unpaid or waiting order
+      description: |
+        Its units go back on sale, or its place is gone for good. A paid order stays paid, so wait for the
+        change to be sure.
       responses:
         '202':
           description: The cancel is on its way. This is the order as it was.
@@ -347,14 +366,17 @@ components:
       type: object
       allOf:
         - $ref: 'schemas/sale.json#/$defs/ItemTerms'
+        - $ref: 'schemas/sale.json#/$defs/ItemLine'
       required: [in_stock, may_return, remaining]
       properties:
-        in_stock: {type: boolean}
+        in_stock:
+          description: Whether a new purchase could get a unit. Until a draw's close, whether any is free.
+          type: boolean
         may_return:
-          description: Whether unpaid units exist, which go back on sale if they stay so.
+          description: Whether units exist that are unpaid or kept for the line, and so may go on sale.
           type: boolean
         remaining:
-          description: Null unless the sale has `show_remaining`.
+          description: The units that `in_stock` speaks of. Null unless the sale has `show_remaining`.
           type: [integer, 'null']
           format: int64
     PurchaseRequest:
@@ -366,8 +388,13 @@ components:
           description: One of the sale's items. Required if it has more than one.
         quantity:
           $ref: 'schemas/values.json#/$defs/Quantity'
-          description: Times the price, it must not pass 2^53 − 1.
+          description: Times the price, it must not pass 2^53 − 1. An order that waits is for at most 1,000.
           default: 1
+        wait:
+          description: |
+            Whether to join the line if there are too few units. The default is true in a draw, else false.
+            Until a draw's close every purchase joins it, and with a `max_waiting` of 0 none does.
+          type: boolean
     PurchaseToken:
       type: object
       required: [token, expires_at]
@@ -416,6 +443,9 @@ components:
             sale_not_found: {$ref: 'components.yaml#/examples/sale_not_found'}
 
   examples:
+    not_eligible:
+      value: {type: 'about:blank', title: Forbidden, status: 403, code: not_eligible,
+              detail: this sale is not open to this buyer}
     not_started:
       value: {type: 'about:blank', title: Conflict, status: 409, code: not_started,
               detail: the sale has not started}

@@ -138,4 +138,12 @@ examples:
     value: {id: 7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg, sale: winter, buyer: u-17, sku: shoe-42, quantity: 1,
             amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z', status: pending_payment,
             holds_units: true, version: 1, reason: null, updated_at: '2030-01-02T12:00:00.071Z',
-            pay_by: '2030-01-02T12:15:00.071Z', payments: []}
+            pay_by: '2030-01-02T12:15:00.071Z', payments: [],
+            ticket: null, tier: null, place: null, abandoned: false}
+  waiting:
+    summary: An entry of a draw, before the ledger has written it
+    value: {id: 7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg, sale: winter, buyer: u-17, sku: shoe-42, quantity: 1,
+            amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z', status: waiting,
+            holds_units: false, version: 0, reason: null, updated_at: '2030-01-02T12:00:00.042Z',
+            pay_by: null, payments: [],
+            ticket: 5d1c0e7a9b3f48c2a6e41f80d7b2c935, tier: 1, place: null, abandoned: false}

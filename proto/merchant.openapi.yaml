@@ -28,7 +28,8 @@ tags:
     description: |
       With `SECKILL_WEBHOOK_URL`, workers POST each event there, signed as Standard Webhooks specifies.
       Delivery is at least once and in any order: keep the highest `data.version`. Events about money
-      (`order.paid`, `order.refunded` and `payment.*`) go before all others.
+      (`order.paid`, `order.refunded` and `payment.*`), and the `order.pending_payment` of an order that has
+      waited, go before all others.
 
 paths:
   /admin/v1/sales:
@@ -66,8 +67,9 @@ paths:
       description: |
         When this answers, every gateway obeys. A field that is left out gets its default, so to change one
         thing, use PATCH. Leaving one out is 400 if that would lift a restriction of the sale: a `starts_at`
-        that is still to come, or an `ends_at`, `entry`, `vip`, `late_payment`, `show_remaining`, `limits` or
-        item's `per_buyer_limit` that the sale has set.
+        that is still to come, or an `ends_at`, `entry`, `vip`, `late_payment`, `show_remaining`, `limits`,
+        `eligible`, `max_unpaid` or item's `per_buyer_limit` that the sale has set, or a `max_waiting` or
+        `max_abandoned` below its default. A stored `max_abandoned` of null stays if it is left out.
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - name: If-None-Match
@@ -103,6 +105,15 @@ paths:
                     - {scope: ip, algorithm: sliding_window, limit: 600, window_seconds: 60}
                     - {scope: buyer, rate: 3, burst: 10}
                     - {scope: sale, rate: 10000, burst: 20000, min_rate: 500}
+              draw:
+                summary: A draw among members, with a beacon
+                value:
+                  currency: CNY
+                  entry: draw
+                  draw: {closes_at: '2030-01-02T20:00:00+08:00', beacon: drand quicknet round 66930000}
+                  eligible: {claim: plan, any_of: [gold, platinum]}
+                  max_unpaid: 200
+                  items: [{sku: shoe-42, price: 129900, stock: 500}]
       responses:
         '200': {$ref: '#/components/responses/Sale', description: 'The sale was replaced, or was the same.'}
         '201': {$ref: '#/components/responses/Sale', description: The sale was created.}
@@ -119,7 +130,8 @@ paths:
       summary: Change part of a sale
       description: |
         What is left out stays as it is, also when several changes come at once. Null means what it does in a
-        PUT. When this answers, every gateway obeys.
+        PUT. A `max_waiting` that was the default follows a change of `entry` or `shards`. When this answers,
+        every gateway obeys.
       parameters:
         - $ref: '#/components/parameters/IfMatch'
       requestBody:
@@ -160,7 +172,8 @@ paths:
       summary: Archive a sale
       description: |
         Frees Redis, and buyers get 410 from then on. The shop can still read the sale and report payments and
-        refunds, but can never change it or use its id again. A late payment is `refund_due`.
+        refunds, but can never change it or use its id again. A late payment is `refund_due`, and waiting
+        orders become `unserved`.
       parameters:
         - $ref: '#/components/parameters/IfMatch'
       responses:
@@ -217,6 +230,72 @@ paths:
         '503': {$ref: 'components.yaml#/responses/UnavailableOrUnknown'}
         default: {$ref: 'components.yaml#/responses/HttpRefusal'}
 
+  /admin/v1/sales/{sale}/draw:
+    parameters:
+      - $ref: 'components.yaml#/parameters/Sale'
+    post:
+      operationId: drawSale
+      tags: [sales]
+      summary: Give a draw its beacon's value
+      description: |
+        Makes the draw, for good. Seckill does not check the value against the beacon. The same value again
+        changes nothing. A draw without a beacon needs no such request.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/BeaconReport'}
+            example: {beacon_value: 8b676484b5fb1f37f9ec5c413d7d29883504e5b669f604a1ce68b3388e9ae3d9}
+      responses:
+        '200': {$ref: '#/components/responses/Sale', description: 'The sale, whose draw is now `drawn`.'}
+        '400': {$ref: 'components.yaml#/responses/InvalidRequest'}
+        '401': {$ref: 'components.yaml#/responses/Unauthorized'}
+        '404': {$ref: 'components.yaml#/responses/SaleNotFound'}
+        '409':
+          description: The sale has no draw with a beacon, or that is still `open`, or has another value.
+          content:
+            application/problem+json:
+              schema: {$ref: 'schemas/problem.json#/$defs/Problem'}
+              examples:
+                invalid_state: {$ref: '#/components/examples/draw_is_open'}
+        '410': {$ref: 'components.yaml#/responses/Archived'}
+        '503': {$ref: 'components.yaml#/responses/UnavailableOrUnknown'}
+        default: {$ref: 'components.yaml#/responses/HttpRefusal'}
+
+  /admin/v1/sales/{sale}/draw/entries:
+    parameters:
+      - $ref: 'components.yaml#/parameters/Sale'
+    get:
+      operationId: listDrawEntries
+      tags: [sales]
+      summary: Read a draw's list of entries
+      description: |
+        For the shop to publish. It never changes, and its SHA-256 is the draw's `entries_hash`. After a
+        replay the answer is 503 until the list has been made again.
+      responses:
+        '200':
+          description: The list, streamed. If that fails on the way, the connection is cut.
+          content:
+            text/plain:
+              schema:
+                description: A line `TIER TICKET QUANTITY SKU` for each entry, sorted by bytes.
+                type: string
+                pattern: '^([01] [0-9a-f]{32} [1-9][0-9]* [A-Za-z0-9._-]+\n)*$'
+              example: |
+                0 e27b90c4d1a85f3607c9b4e2a1d06f58 1 shoe-42
+                1 5d1c0e7a9b3f48c2a6e41f80d7b2c935 1 shoe-42
+        '401': {$ref: 'components.yaml#/responses/Unauthorized'}
+        '404': {$ref: 'components.yaml#/responses/SaleNotFound'}
+        '409':
+          description: The sale has no draw, or that is still `open`.
+          content:
+            application/problem+json:
+              schema: {$ref: 'schemas/problem.json#/$defs/Problem'}
+              examples:
+                invalid_state: {$ref: '#/components/examples/draw_is_open'}
+        '503': {$ref: 'components.yaml#/responses/Unavailable'}
+        default: {$ref: 'components.yaml#/responses/HttpRefusal'}
+
   /admin/v1/sales/{sale}/live:
     parameters:
       - $ref: 'components.yaml#/parameters/Sale'
@@ -237,7 +316,7 @@ paths:
                 in_redis: true
                 outcomes: {accepted: 500, repeated: 31, sold_out: 48210, rate_limited: 907}
                 backlog: 120
-                items: [{sku: shoe-42, stock: 500, available: 0, held: 493, paid: 7}]
+                items: [{sku: shoe-42, stock: 500, available: 0, held: 493, paid: 7, waiting: 0, serving: 0}]
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404': {$ref: 'components.yaml#/responses/SaleNotFound'}
         '503': {$ref: 'components.yaml#/responses/Unavailable'}
@@ -262,7 +341,7 @@ paths:
               example:
                 ok: false
                 items:
-                  - {sku: shoe-42, stock: 500, available: 499, held: 1, paid: 0,
+                  - {sku: shoe-42, stock: 500, available: 499, held: 1, paid: 0, waiting: 0,
                      redis: {available: 500, held: 0, paid: 0}}
                 in_flight: 0
                 problem_count: 1
@@ -280,7 +359,7 @@ paths:
       tags: [orders]
       summary: Find or export orders
       description: |
-        The orders past `queued` that match every filter, by id. With `Accept: text/csv` all of them are
+        The orders in the ledger that match every filter, by id. With `Accept: text/csv` all of them are
         streamed, whatever `limit` is.
       parameters:
         - name: sale
@@ -331,8 +410,8 @@ paths:
                   export fails on the way, the connection is cut before the last chunk.
                 type: string
               example: |
-                id,sale,buyer,sku,quantity,amount,currency,status,holds_units,version,reason,created_at,updated_at,pay_by,payments
-                7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg,winter,"u-17",shoe-42,1,129900,CNY,pending_payment,true,1,,2030-01-02T12:00:00.042Z,2030-01-02T12:00:00.071Z,2030-01-02T12:15:00.071Z,
+                id,sale,buyer,sku,quantity,amount,currency,status,holds_units,version,reason,created_at,updated_at,pay_by,payments,ticket,tier,place,abandoned
+                7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg,winter,"u-17",shoe-42,1,129900,CNY,pending_payment,true,1,,2030-01-02T12:00:00.042Z,2030-01-02T12:00:00.071Z,2030-01-02T12:15:00.071Z,,,,,false
         '400': {$ref: 'components.yaml#/responses/InvalidRequest'}
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404': {$ref: 'components.yaml#/responses/SaleNotFound'}
@@ -368,9 +447,9 @@ paths:
       tags: [orders]
       summary: Report a payment
       description: |
-        Every payment is recorded, and `payment.status` is the verdict. One that is too late, a second one or
-        of the wrong amount is `refund_due`, and leaves the order's status alone. The same `payment_id` again
-        changes nothing.
+        Every payment is recorded, and `payment.status` is the verdict. One that is too late, a second one, of
+        the wrong amount or for a waiting order is `refund_due`, and leaves the order's status alone. The same
+        `payment_id` again changes nothing.
       requestBody:
         required: true
         content:
@@ -390,7 +469,8 @@ paths:
                         status: paid, holds_units: true, version: 2, reason: null,
                         updated_at: '2030-01-02T12:01:30.500Z', pay_by: '2030-01-02T12:15:00.071Z',
                         payments: [{id: pi_3, status: accepted, amount: 129900,
-                                    at: '2030-01-02T12:01:30.500Z'}]}
+                                    at: '2030-01-02T12:01:30.500Z'}],
+                        ticket: null, tier: null, place: null, abandoned: false}
           links:
             refund:
               operationId: reportRefund
@@ -439,7 +519,8 @@ paths:
                         status: refunded, holds_units: false, version: 3, reason: null,
                         updated_at: '2030-01-02T12:40:00.000Z', pay_by: '2030-01-02T12:15:00.071Z',
                         payments: [{id: pi_3, status: refunded, amount: 129900,
-                                    at: '2030-01-02T12:01:30.500Z'}]}
+                                    at: '2030-01-02T12:01:30.500Z'}],
+                        ticket: null, tier: null, place: null, abandoned: false}
         '400': {$ref: 'components.yaml#/responses/InvalidRequest'}
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404':
@@ -461,11 +542,11 @@ paths:
     post:
       operationId: cancelOrder
       tags: [orders]
-      summary: Cancel an unpaid order
-      description: Its units go back on sale.
+      summary: Cancel an unpaid or waiting order
+      description: Its units go back on sale, or its place is gone for good.
       responses:
         '200':
-          description: The order, now `cancelled`. One that was expired or rejected stays so.
+          description: The order, now `cancelled`. One that was expired, rejected or unserved stays so.
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Order'}
@@ -473,7 +554,7 @@ paths:
                         quantity: 1, amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z',
                         status: cancelled, holds_units: false, version: 2, reason: null,
                         updated_at: '2030-01-02T12:03:00.000Z', pay_by: '2030-01-02T12:15:00.071Z',
-                        payments: []}
+                        payments: [], ticket: null, tier: null, place: null, abandoned: false}
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404': {$ref: '#/components/responses/OrderNotFound'}
         '409':
@@ -537,7 +618,8 @@ webhooks:
               data: {id: 7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg, sale: winter, buyer: u-17, sku: shoe-42,
                      quantity: 1, amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z',
                      status: expired, holds_units: false, version: 2, reason: null,
-                     updated_at: '2030-01-02T12:15:00.130Z', pay_by: '2030-01-02T12:15:00.071Z', payments: []}
+                     updated_at: '2030-01-02T12:15:00.130Z', pay_by: '2030-01-02T12:15:00.071Z', payments: [],
+                     ticket: null, tier: null, place: null, abandoned: true}
       responses:
         2XX:
           description: The event is delivered.
@@ -592,6 +674,11 @@ components:
             per_buyer_limit: 1
             payment_seconds: 900
             entry: open
+            draw: null
+            max_waiting: 100000
+            max_unpaid: null
+            max_abandoned: 5
+            eligible: null
             late_payment: accept
             show_remaining: true
             token_seconds: 30
@@ -600,7 +687,7 @@ components:
             redis_pool: null
             items:
               - {sku: shoe-42, name: null, price: 129900, image_url: null, per_buyer_limit: null, stock: 500,
-                 available: 488, held: 5, paid: 7}
+                 available: 488, held: 5, paid: 7, waiting: 0, serving: 0}
             limits:
               - {scope: buyer, algorithm: token_bucket, rate: 3, burst: 10}
               - {scope: sale, algorithm: token_bucket, rate: 10000, burst: 20000}
@@ -611,7 +698,7 @@ components:
           schema: {$ref: 'schemas/problem.json#/$defs/Problem'}
           examples:
             sale_in_use:
-              summary: It changes `currency`, `shards` or `redis_pool`, or drops a SKU that has orders
+              summary: It changes `currency`, `shards`, `redis_pool` or `draw`, or drops a SKU that has orders
               value: {type: 'about:blank', title: Conflict, status: 409, code: sale_in_use,
                       detail: '`currency` must stay CNY: the sale has orders'}
             stock_below_taken:
@@ -639,6 +726,11 @@ components:
               value: {type: 'about:blank', title: Precondition Failed, status: 412, code: precondition_failed,
                       detail: '`If-Match` is given, but there is no such sale'}
 
+  examples:
+    draw_is_open:
+      value: {type: 'about:blank', title: Conflict, status: 409, code: invalid_state,
+              detail: the draw is still open}
+
   schemas:
     Order: {$ref: 'schemas/order.json#/$defs/Order'}
     SaleDefinition:
@@ -662,6 +754,13 @@ components:
         show_remaining: {$ref: 'schemas/sale.json#/$defs/ShowRemaining', default: true}
         entry: {$ref: 'schemas/sale.json#/$defs/Entry', default: open}
         token_seconds: {$ref: 'schemas/sale.json#/$defs/TokenSeconds', default: 30}
+        draw: {$ref: '#/components/schemas/DrawDefinition'}
+        max_waiting:
+          $ref: 'schemas/sale.json#/$defs/MaxWaiting'
+          description: By default 100,000; in a draw 5,000,000, and at least 1; with shards 0, and no more.
+        max_unpaid: {$ref: 'schemas/sale.json#/$defs/MaxUnpaid', default: null}
+        max_abandoned: {$ref: 'schemas/sale.json#/$defs/MaxAbandoned', default: 5}
+        eligible: {$ref: '#/components/schemas/EligibleDefinition'}
         vip: {$ref: '#/components/schemas/VipDefinition'}
         items:
           description: In the order to show them. No two may have the same `sku`.
@@ -703,6 +802,11 @@ components:
         show_remaining: {$ref: 'schemas/sale.json#/$defs/ShowRemaining'}
         entry: {$ref: 'schemas/sale.json#/$defs/Entry'}
         token_seconds: {$ref: 'schemas/sale.json#/$defs/TokenSeconds'}
+        draw: {$ref: '#/components/schemas/DrawPatch'}
+        max_waiting: {$ref: 'schemas/sale.json#/$defs/MaxWaiting'}
+        max_unpaid: {$ref: 'schemas/sale.json#/$defs/MaxUnpaid'}
+        max_abandoned: {$ref: 'schemas/sale.json#/$defs/MaxAbandoned'}
+        eligible: {$ref: '#/components/schemas/EligibleDefinition'}
         vip:
           description: Its fields are changed one by one. Null ends the VIPs' terms.
           type: [object, 'null']
@@ -765,8 +869,43 @@ components:
         available: {$ref: '#/components/schemas/Ignored'}
         held: {$ref: '#/components/schemas/Ignored'}
         paid: {$ref: '#/components/schemas/Ignored'}
+        waiting: {$ref: '#/components/schemas/Ignored'}
+        serving: {$ref: '#/components/schemas/Ignored'}
     Ignored:
       description: Ignored, so that what GET returns can be PUT back. Even here no string may have U+0000.
+    DrawDefinition:
+      description: Required if `entry` is `draw`, and otherwise null. It is fixed once the sale has an order.
+      type: [object, 'null']
+      additionalProperties: false
+      required: [closes_at]
+      properties:
+        closes_at: {$ref: '#/components/schemas/Close'}
+        beacon: {$ref: 'schemas/sale.json#/$defs/Beacon', default: null}
+        state: {$ref: '#/components/schemas/Ignored'}
+        commitment: {$ref: '#/components/schemas/Ignored'}
+        entries: {$ref: '#/components/schemas/Ignored'}
+        entries_hash: {$ref: '#/components/schemas/Ignored'}
+        secret: {$ref: '#/components/schemas/Ignored'}
+        beacon_value: {$ref: '#/components/schemas/Ignored'}
+    DrawPatch:
+      description: Its fields are changed one by one. Null goes with an `entry` other than `draw`.
+      type: [object, 'null']
+      additionalProperties: false
+      properties:
+        closes_at: {$ref: '#/components/schemas/Close'}
+        beacon: {$ref: 'schemas/sale.json#/$defs/Beacon'}
+    Close:
+      description: When entries end. After `starts_at`, before `ends_at`, and in the future when it is set.
+      type: string
+      format: date-time
+    EligibleDefinition:
+      description: Only a buyer whose token has this claim with one of these values may buy. Null is everyone.
+      type: [object, 'null']
+      additionalProperties: false
+      required: [claim, any_of]
+      properties:
+        claim: {$ref: 'schemas/sale.json#/$defs/Claim'}
+        any_of: {$ref: 'schemas/sale.json#/$defs/ClaimValues'}
     VipDefinition:
       description: What buyers get whose token has `vip`. Even `{}` gives their orders priority.
       type: [object, 'null']
@@ -826,6 +965,7 @@ components:
     CountedItem:
       allOf:
         - $ref: 'schemas/sale.json#/$defs/Item'
+        - $ref: 'schemas/sale.json#/$defs/ItemLine'
         - $ref: '#/components/schemas/Units'
     Units:
       description: Where an item's units are.
@@ -863,6 +1003,17 @@ components:
       description: Pass it as `after` for the next page. Null on the last.
       type: [string, 'null']
 
+    BeaconReport:
+      type: object
+      additionalProperties: false
+      required: [beacon_value]
+      properties:
+        beacon_value:
+          description: As the beacon published it. At most 1,024 bytes of UTF-8, with no space at either end.
+          type: string
+          pattern: '^[^\x00-\x20\x7f-\x9f]([^\x00-\x1f\x7f-\x9f]*[^\x00-\x20\x7f-\x9f])?$'
+          minLength: 1
+          maxLength: 1024
     PaymentReport:
       type: object
       additionalProperties: false
@@ -904,7 +1055,11 @@ components:
         backlog: {description: Orders that are still `queued`., type: integer, format: int64, minimum: 0}
         items:
           type: array
-          items: {$ref: '#/components/schemas/ItemUnits'}
+          items: {$ref: '#/components/schemas/LiveItem'}
+    LiveItem:
+      allOf:
+        - $ref: '#/components/schemas/ItemUnits'
+        - $ref: 'schemas/sale.json#/$defs/ItemLine'
 
     Audit:
       type: object
@@ -929,8 +1084,9 @@ components:
       type: object
       allOf:
         - $ref: '#/components/schemas/ItemUnits'
-      required: [redis]
+      required: [waiting, redis]
       properties:
+        waiting: {$ref: 'schemas/sale.json#/$defs/Waiting'}
         redis:
           description: What Redis counts. Null for a sale that is not there.
           oneOf:
@@ -945,7 +1101,7 @@ components:
           type: string
           x-extensible-enum: [closed_for_repair, missing_in_redis, stale_in_redis, sale_differs, redis_counts,
                               stranded, damaged_in_redis, order_differs, missing_in_ledger, stale_in_ledger,
-                              oversold, ledger_counts, impossible_order, held]
+                              oversold, ledger_counts, impossible_order, held, overtaken, draw_differs]
         sku: {type: [string, 'null']}
         order: {type: [string, 'null']}
         detail: {type: string}

@@ -169,6 +169,20 @@ tests:
           - {value: 1, labels: '{namespace="ill", alertname="SeckillServerUnfit"}'}
           - {value: 1, labels: '{namespace="ill", alertname="SeckillOutboxLate"}'}
 
+  - name: a draw does not close
+    interval: 30s
+    input_series:
+      - *gateway
+      - *worker
+      - {series: 'seckill_draw_overdue_seconds{namespace="ill"}', values: 0x9 10 40 70}
+      - {series: 'seckill_draw_overdue_seconds{namespace="large", pod="a"}', values: 0x10 10 40}
+      - {series: 'seckill_draw_overdue_seconds{namespace="large", pod="b"}', values: 0x10 10 40}
+      - {series: 'seckill_draw_overdue_seconds{namespace="closed"}', values: 0+30x11 0}
+    promql_expr_test:
+      - <<: *firing
+        exp_samples:
+          - {value: 1, labels: '{namespace="ill", alertname="SeckillDrawOverdue"}'}
+
   - name: the shop does not take its webhooks
     interval: 30s
     input_series:

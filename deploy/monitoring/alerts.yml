@@ -134,6 +134,12 @@ groups:
         annotations:
           summary: "Sales of which PostgreSQL has lost changes: {{ $value }}. Stop the workers, and run `seckill-worker replay`."
 
+      - alert: SeckillDrawOverdue
+        expr: max by (namespace) (seckill_draw_overdue_seconds) > 60
+        labels: {severity: critical}
+        annotations:
+          summary: "A draw is still open {{ $value | humanizeDuration }} after its close, so its buyers wait."
+
       - alert: SeckillEventsIncomplete
         expr: max by (namespace) (seckill_events_incomplete) > 0
         for: 1m

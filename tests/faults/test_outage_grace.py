@@ -12,6 +12,13 @@ from support.tools import sql
 DEFAULTS = {"SECKILL_OUTAGE_GRACE_SECONDS": None}  # The stack's own workers have it off.
 
 
+def pay(stack, worker, order, payment_id="pi_1"):
+    """Reports a payment to this worker, and returns the payment's status."""
+    path = f"/admin/v1/orders/{order['id']}/pay"
+    reply = worker.api.post(path, {"payment_id": payment_id}, token=stack.admin_token)
+    return reply.expect(200)["payment"]["status"]
+
+
 @pytest.mark.parametrize("away", ["workers", "postgres"])
 def test_payments_that_met_an_outage_across_pay_by_are_accepted(stack, new_sale, launch, away):
     sale = new_sale(stock=20, payment_seconds=3, late_payment="refund")
@@ -28,14 +35,8 @@ def test_payments_that_met_an_outage_across_pay_by_are_accepted(stack, new_sale,
                 sleep_until(due + 1)
         wait_for_heartbeats(stack)
 
-        def pay(order):
-            path = f"/admin/v1/orders/{order['id']}/pay"
-            reply = worker.api.post(path, {"payment_id": "pi_1"}, token=stack.admin_token)
-            return reply.expect(200)["payment"]["status"]
-
-        assert (
-            in_parallel(lambda order: eventually(lambda: pay(order)), paying, threads=4) == ["accepted"] * 19
-        )
+        statuses = in_parallel(lambda order: eventually(lambda: pay(stack, worker, order)), paying, threads=4)
+        assert statuses == ["accepted"] * 19
         assert worker.operations.metrics()["seckill_expiry_grace_seconds"] > 0
 
         # The wait ends by itself. The test brings its end forward.
@@ -54,9 +55,7 @@ def test_the_last_workers_drain_is_part_of_the_outage(stack, new_sale, launch):
         worker = launch(WORKER, **DEFAULTS)
         wait_for_heartbeats(stack)
 
-        path = f"/admin/v1/orders/{order['id']}/pay"
-        reply = worker.api.post(path, {"payment_id": "pi_1"}, token=stack.admin_token)
-        assert reply.expect(200)["payment"]["status"] == "accepted"
+        assert pay(stack, worker, order) == "accepted"
         worker.stop()
 
 
@@ -69,19 +68,15 @@ def test_a_payment_does_not_expire_while_it_waits_for_a_thread(
         worker = launch(WORKER, SECKILL_POSTGRES_URL=postgres_link.url, **settings)
         slow, waiting = in_parallel(sale.order, buyers(2))
 
-        def pay(order, payment_id):
-            path = f"/admin/v1/orders/{order['id']}/pay"
-            return worker.api.post(path, {"payment_id": payment_id}, token=stack.admin_token)
-
         trap = postgres_link.hold_request(b"pi_slow")
-        background(pay, slow, "pi_slow")
+        background(pay, stack, worker, slow, "pi_slow")
         trap.wait()
-        reply = background(pay, waiting, "pi_waiting")
+        status = background(pay, stack, worker, waiting, "pi_waiting")
         sleep_until(parse_time(waiting["pay_by"]))
         wait_for_heartbeats(stack)
         trap.release()
 
-        assert reply.result().expect(200)["payment"]["status"] == "accepted"
+        assert status.result() == "accepted"
         worker.stop()
 
 

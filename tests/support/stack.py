@@ -27,22 +27,18 @@ TUNING = {
 }
 
 
-def parent_in(stat):
-    with suppress(OSError):
-        return int(stat.read_text().rpartition(")")[2].split()[1])
+def processes_in(directory):
+    """The id, state and parent of each process or thread that a directory of /proc lists."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        for name in filter(str.isdigit, os.listdir(directory)):
+            with suppress(OSError):
+                state, parent, *_ = Path(directory, name, "stat").read_text().rpartition(")")[2].split()
+                yield int(name), state, int(parent)
 
 
 def has_running_thread(pid):
     """On a busy machine, a process's threads go on for a moment after SIGSTOP."""
-    states = []
-    with suppress(FileNotFoundError, ProcessLookupError):
-        for thread in os.listdir(f"/proc/{pid}/task"):
-            with (
-                suppress(FileNotFoundError, ProcessLookupError),
-                open(f"/proc/{pid}/task/{thread}/stat") as stat,
-            ):
-                states.append(stat.read().rpartition(")")[2].split()[0])
-    return any(state in "RS" for state in states)
+    return any(state in "RS" for _, state, _ in processes_in(f"/proc/{pid}/task"))
 
 
 class Stack:
@@ -122,10 +118,10 @@ class Stack:
             shutil.rmtree(self.directory / "redis")
             shutil.copytree(copy, self.directory / "redis")
 
-    def token(self, buyer):
+    def token(self, buyer, /, **more_claims):
         """A login token. A buyer whose name begins with "vip" is a VIP."""
         claims = {"sub": buyer, "exp": int(time.time()) + 3600, "vip": buyer.startswith("vip")}
-        return jwt.encode(claims, self.jwt_secret)
+        return jwt.encode(claims | more_claims, self.jwt_secret)
 
     def check_programs_live(self):
         """Fails if a program has died, after restarting it so that one crash fails only one test."""
@@ -155,8 +151,7 @@ class Stack:
     def _family(self, name):
         """The process and its children, of which PostgreSQL has one for each connection."""
         pid = self.pid(name)
-        parents = {int(path.parent.name): parent_in(path) for path in Path("/proc").glob("[0-9]*/stat")}
-        return [pid, *(child for child, parent in parents.items() if parent == pid)]
+        return [pid, *(child for child, _, parent in processes_in("/proc") if parent == pid)]
 
     def _is_running(self, name):
         try:

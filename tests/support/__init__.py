@@ -3,5 +3,11 @@
 import pytest
 
 pytest.register_assert_rewrite(
-    "upgrade.cases", "support.http", "support.programs", "support.sale", "support.stack", "support.tools"
+    "upgrade.cases",
+    "support.http",
+    "support.line",
+    "support.programs",
+    "support.sale",
+    "support.stack",
+    "support.tools",
 )

@@ -9,6 +9,7 @@ from support.timing import LEASE_SECONDS, PATIENCE_SECONDS, eventually, in_paral
 
 SOLD_OUT = (409, "sold_out")
 LIMIT_REACHED = (409, "limit_reached")
+LINE_FULL = (409, "line_full")
 RATE_LIMITED = (429, "rate_limited")
 NOT_STARTED = (409, "not_started")
 UNAVAILABLE = (503, "unavailable")
@@ -48,6 +49,7 @@ class Sale:
         self.admin_path = f"/admin/v1/sales/{sale_id}"
         # Set this if Redis loses writes, or a purchase races a lowered stock or limit.
         self.may_reject = False
+        self.claims = {}  # By buyer: what else their login says.
         self._stack = stack
         self._gateways = itertools.cycle(stack.gateways)
         self._merchants = itertools.cycle(stack.merchants)
@@ -69,9 +71,8 @@ class Sale:
 
     def as_buyer(self, buyer, method, path, body=None, via=None, headers=None):
         gateway = via or next(self._gateways)
-        return gateway.request(
-            method, self.path + path, body, headers=headers, token=self._stack.token(buyer)
-        )
+        login = self._stack.token(buyer, **self.claims.get(buyer, {}))
+        return gateway.request(method, self.path + path, body, headers=headers, token=login)
 
     def purchase_token(self, buyer, via=None):
         return self.as_buyer(buyer, "POST", "/tokens", via=via)
@@ -136,6 +137,37 @@ class Sale:
     def buyer_cancels(self, order):
         return self.as_buyer(order["buyer"], "POST", f"/orders/{order['id']}/cancel")
 
+    def enter(self, buyer, **options):
+        """Returns a waiting order as the gateway accepted it."""
+        order = self.buy(buyer, wait=True, **options).expect(202)
+        assert order["status"] == "waiting"
+        return order
+
+    def join(self, buyer, **options):
+        """Enters, and returns the order once it has a place."""
+        return self.placed(self.enter(buyer, **options))
+
+    def placed(self, order):
+        return eventually(lambda: (current := self.poll(order).expect(200))["place"] and current)
+
+    def wait_for_line(self, sku="shoe", **expected):
+        """Waits until the public sale shows these fields of the item."""
+
+        def is_shown():
+            (shown,) = (entry for entry in self.public()["items"] if entry["sku"] == sku)
+            assert {name: shown[name] for name in expected} == expected
+            return True
+
+        eventually(is_shown)
+
+    def wait_for_draw(self, state):
+        def has_state():
+            draw = self.public()["draw"]
+            assert draw["state"] == state
+            return draw
+
+        return eventually(has_state)
+
     # The shop's side. Requests take turns at the workers.
 
     def put(self, body, **options):
@@ -155,6 +187,12 @@ class Sale:
 
     def archive(self):
         return next(self._merchants).request("DELETE", self.admin_path)
+
+    def send_beacon(self, value):
+        return next(self._merchants).post(f"{self.admin_path}/draw", {"beacon_value": value})
+
+    def draw_entries(self):
+        return next(self._merchants).get(f"{self.admin_path}/draw/entries")
 
     def report(self):
         """The product's own audit."""
@@ -201,9 +239,13 @@ class Sale:
         if self.get().expect(200)["archived"]:
             return True
         shown = {entry["sku"]: entry for entry in self.public()["items"]}
-        for counted in self.get().expect(200)["items"]:
+        current = self.get().expect(200)
+        takes_entries = current["entry"] == "draw" and current["draw"]["state"] == "open"
+        for counted in current["items"]:
             own = [order for order in orders if order["sku"] == counted["sku"]]
-            self._check_units(counted, shown[counted["sku"]], own)
+            self._check_units(counted, shown[counted["sku"]], own, takes_entries)
+            if "waiting" in counted:  # The last release has no line.
+                self._check_line(counted, shown[counted["sku"]], own)
         return True
 
     def _check_orders(self, orders):
@@ -215,11 +257,23 @@ class Sale:
         assert self.may_reject or all(order["status"] != "rejected" for order in orders)
 
     @staticmethod
-    def _check_units(counted, shown, orders):
+    def _check_units(counted, shown, orders, takes_entries):
         held = sum(order["quantity"] for order in orders if order["status"] == "pending_payment")
         taken = sum(order["quantity"] for order in orders if order["holds_units"])
         assert (counted["held"], counted["paid"]) == (held, taken - held)
         assert counted["available"] + counted["held"] + counted["paid"] == counted["stock"]
         assert counted["available"] >= 0
-        assert shown["remaining"] in (counted["available"], None), "Redis disagrees with the ledger"
-        assert shown["in_stock"] == (counted["available"] > 0), "Redis disagrees with the ledger"
+        wanted = [order["quantity"] for order in orders if order["status"] == "waiting"]
+        is_for_the_line = not takes_entries and any(quantity <= counted["available"] for quantity in wanted)
+        on_sale = 0 if is_for_the_line else counted["available"]
+        assert shown["remaining"] in (on_sale, None), "Redis disagrees with the ledger"
+        assert shown["in_stock"] == (on_sale > 0), "Redis disagrees with the ledger"
+
+    @staticmethod
+    def _check_line(counted, shown, orders):
+        placed = [order for order in orders if order["place"]]
+        assert len({order["place"] for order in placed}) == len(placed), "two orders have one place"
+        waiting = sum(order["status"] == "waiting" for order in orders)
+        serving = max((order["place"] for order in placed if order["pay_by"]), default=0)
+        assert (counted["waiting"], counted["serving"]) == (waiting, serving)
+        assert (shown["waiting"], shown["serving"]) == (waiting, serving), "Redis disagrees with the ledger"

@@ -70,6 +70,11 @@ def sql(stack, statement):
     return psql(stack.settings["SECKILL_POSTGRES_URL"], statement).strip()
 
 
+def make_overdue(stack, order):
+    """Ends a hold's time now. A short `payment_seconds` would race the steps that must come before."""
+    sql(stack, f"UPDATE orders SET pay_by = date_trunc('milliseconds', now()) WHERE id = '{order['id']}'")
+
+
 def wait_for_the_outbox(stack):
     eventually(lambda: sql(stack, "SELECT count(*) FROM outbox WHERE sink <> 'webhooks'") == "0")
 

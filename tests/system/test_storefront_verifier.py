@@ -1,0 +1,137 @@
+"""deploy/verify-draw, on draws that these tests make up and tamper with."""
+
+import hashlib
+import json
+import subprocess
+import sys
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+
+from support.programs import ROOT, environment
+
+VERIFIER = [sys.executable, ROOT / "deploy/verify-draw"]
+SECRET = "0123456789abcdef" * 4
+A, B, C, D, E = (digit * 32 for digit in "abcde")
+LINES = [f"0 {E} 1 shoe", f"1 {A} 1 hat", f"1 {A} 1 shoe", f"1 {B} 10 shoe", f"1 {B} 2 shoe"]
+LINES += [f"1 {C} 1 hat", f"1 {D} 1 shoe", f"1 {D} 1 shoe"]
+LIST = "".join(f"{line}\n" for line in LINES).encode()
+
+
+@pytest.fixture(autouse=True)
+def programs_stay_healthy():
+    """These tests need no stack."""
+
+
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def drawn(text=LIST, **changes):
+    """The public sale of a draw among these entries."""
+    draw = {"state": "drawn", "commitment": sha256(SECRET.encode()), "secret": SECRET}
+    draw |= {"entries": text.count(b"\n"), "entries_hash": sha256(text), "beacon": None, "beacon_value": None}
+    return {"id": "winter", "draw": draw | changes}
+
+
+def run(*arguments):
+    return subprocess.run([*VERIFIER, *arguments], capture_output=True, text=True, env=environment({}))
+
+
+@pytest.fixture
+def verify(tmp_path):
+    def on_files(sale, text, *ticket):
+        (tmp_path / "sale").write_text(json.dumps(sale))
+        (tmp_path / "list").write_bytes(text)
+        return run(tmp_path / "sale", tmp_path / "list", *ticket)
+
+    return on_files
+
+
+def reason_of(result):
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1), result.stderr
+    return result.stderr
+
+
+# These rankings were computed with sha256sum and `openssl dgst -sha256 -mac HMAC`.
+RANKINGS = {
+    "no beacon": (drawn(), [0, 6, 7, 5, 1, 2, 3, 4]),
+    "a beacon": (drawn(beacon="drand round 7", beacon_value="七 7"), [0, 1, 2, 6, 7, 5, 3, 4]),
+}
+
+
+def ranked(numbers):
+    """What the verifier prints if these lines of LINES rank in this order."""
+    lines = [LINES[number] for number in numbers]
+    skus = [line.split()[3] for line in lines]
+    return [f"{skus[: i + 1].count(skus[i])} {line}" for i, line in enumerate(lines)]
+
+
+UNSORTED = b"".join(reversed(LIST.splitlines(keepends=True)))
+MALFORMED = LIST + b"2 somebody 1 shoe\n"
+TAMPERINGS = {
+    "no draw": ({"id": "winter", "draw": None}, LIST, "has no draw"),
+    "open": (drawn(state="open", secret=None, entries=None), LIST, "not drawn yet: it is open"),
+    "closed": (drawn(state="closed", secret=None), LIST, "not drawn yet: it is closed"),
+    "another secret": (drawn(secret="f" * 64), LIST, "does not match the commitment"),
+    "a value of no beacon": (drawn(beacon_value="7"), LIST, "names no beacon"),
+    "a beacon left out": (drawn(beacon="drand round 7"), LIST, "has no beacon value"),
+    "an entry less": (drawn(), LIST.partition(b"\n")[2], "has 7 entries, not 8"),
+    "an entry more": (drawn(), LIST + f"1 {E} 1 hat\n".encode(), "has 9 entries, not 8"),
+    "another count": (drawn(entries=9), LIST, "has 8 entries, not 9"),
+    "another entry": (drawn(), LIST.replace(b" 10 ", b" 11 "), "does not match the draw's entries_hash"),
+    "unsorted": (drawn(UNSORTED), UNSORTED, "not sorted at line 3"),
+    "malformed": (drawn(MALFORMED), MALFORMED, "line 9 of the list is not"),
+    "CRLF": (drawn(), LIST.replace(b"\n", b"\r\n"), "line ends"),
+    "no last line end": (drawn(), LIST[:-1], "line ends"),
+    "a blank last line": (drawn(), LIST + b"\n", "line ends"),
+    "a byte order mark": (drawn(), b"\xef\xbb\xbf" + LIST, "encoding"),
+}
+
+
+@pytest.mark.parametrize("name", RANKINGS)
+def test_each_item_has_places_by_tier_then_by_hmac_then_by_line(verify, name):
+    sale, numbers = RANKINGS[name]
+    result = verify(sale, LIST)
+    assert (result.returncode, result.stdout.splitlines(), result.stderr) == (0, ranked(numbers), "")
+
+
+def test_a_ticket_gets_only_its_own_lines(verify):
+    sale, numbers = RANKINGS["no beacon"]
+    assert verify(sale, LIST, A).stdout.splitlines() == [line for line in ranked(numbers) if A in line]
+    for ticket in ("f" * 32, A[:8], ""):
+        assert "is not in the list" in reason_of(verify(sale, LIST, ticket))
+
+
+def test_a_draw_that_nobody_entered_is_sound(verify):
+    result = verify(drawn(b""), b"")
+    assert (result.returncode, result.stdout) == (0, "")
+
+
+@pytest.mark.parametrize("name", TAMPERINGS)
+def test_a_failed_check_is_named(verify, name):
+    sale, text, reason = TAMPERINGS[name]
+    assert reason in reason_of(verify(sale, text))
+
+
+def test_bad_arguments_are_explained(verify, tmp_path):
+    for sale in ([], {"code": "sale_not_found"}, drawn(secret=None)):
+        assert "is not the JSON of a public sale" in reason_of(verify(sale, LIST))
+    assert "is not the JSON of a public sale" in reason_of(run(tmp_path / "list", tmp_path / "sale"))
+    assert "cannot read" in reason_of(run(tmp_path / "none", tmp_path / "list"))
+    usage = run(tmp_path / "sale")
+    assert (usage.returncode, usage.stderr) == (2, run("--help").stdout)
+
+
+def test_urls_are_read_as_files_are(verify, tmp_path):
+    expected = verify(drawn(), LIST).stdout
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        try:
+            assert run(f"{url}/sale", f"{url}/list").stdout == expected
+            assert "404" in reason_of(run(f"{url}/sale", f"{url}/none"))
+        finally:
+            server.shutdown()

@@ -1,4 +1,4 @@
 """Sells to a crowd while servers fail, and then holds what everyone was told against what was kept.
 
-conduct ─► crowd, shop, faults, disasters ─► settle ─► dump ─► a directory ─► evidence ─► checks ─► report
+conduct ─► crowds, shops, faults, disasters ─► settle ─► dump ─► a directory ─► evidence ─► checks ─► report
 """

@@ -17,7 +17,7 @@ from .evidence import Evidence
 from .forms import FORMS
 from .history import recording
 from .interrupts import treat_endings_as_interrupts
-from .plan import KINDS, kinds_of
+from .plan import KINDS, PHASES, kinds_of
 from .receiver import webhook_settings
 from .stack import running_stack
 from .tools import ToolFailed
@@ -40,7 +40,8 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="tests/faults/drill/run",
         description="Sells to a crowd on a temporary stack while its processes are killed, frozen, wiped, "
-        "restored and cut off, and then checks the six promises. Faults go on until both counts are reached.",
+        "restored and cut off, and then checks the eight promises. Faults go on until both counts are "
+        "reached.",
         epilog="STACK_BIN_DIR names the build to drill. The exit status is 1 if a promise was broken, and 2 "
         "if the drill could not be carried out.",
     )
@@ -59,10 +60,23 @@ def parse_options() -> argparse.Namespace:
         metavar="KIND",
         help=f"deal only these kinds of fault, one at a time: {', '.join(map(repr, KINDS))}",
     )
+    add(
+        "--during",
+        nargs="+",
+        choices=PHASES,
+        default=[],
+        metavar="PHASE",
+        help=f"aim every fault at a draw, in one of these phases: {', '.join(PHASES)}",
+    )
     add("--seed", type=int, help="decides the faults, though not how they race (default: random)")
     add("--faults", type=positive, default=20, help="at least this many faults (default: 20)")
     add("--purchases", type=positive, default=10000, help="and purchases with a verdict (default: 10000)")
-    add("--rate", type=positive, default=1500, help="purchases a second, at most (default: 1500)")
+    add(
+        "--rate",
+        type=positive,
+        default=1500,
+        help="purchases a second, at most, and a fifth as many again in sales with a line (default: 1500)",
+    )
     place = parser.add_mutually_exclusive_group().add_argument
     place("--keep", type=unused_directory, metavar="DIR", help="keep the history, the dumps and the logs")
     place("--check", type=Path, metavar="DIR", help="run nothing, and check a kept directory again")
@@ -74,7 +88,7 @@ def parse_options() -> argparse.Namespace:
 
 def drill(options: argparse.Namespace, directory: Path) -> None:
     seed = random.randrange(1_000_000) if options.seed is None else options.seed
-    goal = Goal(seed, options.faults, options.purchases, options.rate, options.only)
+    goal = Goal(seed, options.faults, options.purchases, options.rate, options.only, options.during)
     print(f"Seed {seed}", flush=True)
     directory.mkdir(parents=True, exist_ok=True)
     form = FORMS[options.form]

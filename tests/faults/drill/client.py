@@ -8,9 +8,10 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import lru_cache
+from urllib.parse import urlencode
 
 from .forms import GATEWAYS, PROGRAMS
-from .history import DROPPED, NOT_CONNECTED, TIMED_OUT, Call, History, now
+from .history import DROPPED, NOT_CONNECTED, TIMED_OUT, VIP_PREFIX, Call, History, now
 from .stack import Stack
 from .wire import NotConnected, Pool, Response
 
@@ -19,7 +20,7 @@ TOKEN_SECONDS = 30 * 86400
 
 ROUTES = {
     "buy": ("POST", "/v1/sales/{0.sale}/orders"),
-    "poll": ("GET", "/v1/sales/{0.sale}/orders/{0.order}?wait={0.asked[wait]}"),
+    "poll": ("GET", "/v1/sales/{0.sale}/orders/{0.order}"),
     "cancel": ("POST", "/v1/sales/{0.sale}/orders/{0.order}/cancel"),
     "view": ("GET", "/v1/sales/{0.sale}"),
     "define": ("PUT", "/admin/v1/sales/{0.sale}"),
@@ -27,8 +28,10 @@ ROUTES = {
     "refund": ("POST", "/admin/v1/orders/{0.order}/refund"),
     "revoke": ("POST", "/admin/v1/orders/{0.order}/cancel"),
     "audit": ("GET", "/admin/v1/sales/{0.sale}/audit"),
+    "list": ("GET", "/admin/v1/sales/{0.sale}/draw/entries"),
+    "reveal": ("POST", "/admin/v1/sales/{0.sale}/draw"),
 }
-SHOP_CHANGES = ("define", "pay", "refund", "revoke")
+SHOP_CHANGES = ("define", "pay", "refund", "revoke", "reveal")
 
 
 def base64url(data: bytes) -> str:
@@ -37,7 +40,10 @@ def base64url(data: bytes) -> str:
 
 @lru_cache(maxsize=65536)
 def buyer_token(secret: str, buyer: str) -> str:
-    parts = ({"alg": "HS256", "typ": "JWT"}, {"sub": buyer, "exp": int(time.time()) + TOKEN_SECONDS})
+    claims = {"sub": buyer, "exp": int(time.time()) + TOKEN_SECONDS}
+    if buyer.startswith(VIP_PREFIX):
+        claims["vip"] = True
+    parts = ({"alg": "HS256", "typ": "JWT"}, claims)
     signed = ".".join(base64url(json.dumps(part).encode()) for part in parts)
     return f"{signed}.{base64url(hmac.digest(secret.encode(), signed.encode(), 'sha256'))}"
 
@@ -45,11 +51,12 @@ def buyer_token(secret: str, buyer: str) -> str:
 def note_response(call: Call, response: Response) -> None:
     call.status = response.status
     call.has_retry_after = b"\r\nretry-after:" in response.head
-    body = json.loads(response.body)
-    if call.is_success:
-        call.answer = body
+    if not call.is_success:
+        call.code = json.loads(response.body)["code"]
+    elif call.action == "list":
+        call.answer = {"text": response.body.decode()}
     else:
-        call.code = body["code"]
+        call.answer = json.loads(response.body)
 
 
 class Client:
@@ -78,13 +85,14 @@ class Client:
             await self._shop_may_change.wait()
         method, path = ROUTES[call.action]
         body = json.dumps(call.asked) if call.asked and method != "GET" else ""
+        query = f"?{urlencode(call.asked)}" if call.asked and method == "GET" else ""
         task = asyncio.current_task()
         self.waiting[task] = call
         call.sent = now()
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):
                 response = await self._pools[call.server].send(
-                    method, path.format(call), self._headers(call), body
+                    method, path.format(call) + query, self._headers(call), body
                 )
             note_response(call, response)
         except NotConnected:

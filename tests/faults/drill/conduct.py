@@ -9,11 +9,14 @@ from random import Random
 from .actors import Actors
 from .client import Client
 from .crowd import Crowd
+from .cue import Cue
 from .disasters import Disasters
 from .dump import dump_all
 from .faults import Faults
 from .forms import GATEWAYS
 from .history import Call, History, Mishap, Recovery, Stall, now
+from .line_crowd import LineCrowd
+from .line_shop import LineShop
 from .plan import DISASTERS, Bout, bouts
 from .receiver import receiving
 from .settle import Settlement
@@ -23,6 +26,7 @@ from .tools import NoRecovery, ToolFailed, wait_until
 
 RECOVERY_PATIENCE_SECONDS = 45
 TICK_SECONDS = 0.25
+LINE_SHARE = 0.2  # The rate in the sales with a line, as a share of the rate in the others.
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Goal:
     purchases: int
     rate: int
     only: list[str] | None  # The kinds of fault.
+    during: list[str]  # The phases of a draw that all faults are aimed at.
 
 
 class Drill:
@@ -42,9 +47,14 @@ class Drill:
         self._actors = actors
         self._shop = Shop(actors, stack.form)
         self._crowd = Crowd(actors, self._shop, goal.rate)
+        self._lines = LineShop(actors, self._shop, stack.form)
+        self._line_crowd = LineCrowd(actors, self._shop, self._lines, goal.rate * LINE_SHARE)
         self._aim = Random(f"aim {goal.seed}")
         self._faults = Faults(stack, history, self._aim)
-        self._disasters = Disasters(stack, history, actors, self._shop, self._crowd, self._faults)
+        self._crowds = [self._crowd, self._line_crowd]
+        self._disasters = Disasters(
+            stack, history, actors, self._shop, self._lines, self._crowds, self._faults
+        )
         self._began = now()
 
     async def run(self) -> None:
@@ -57,17 +67,31 @@ class Drill:
             return
         self._say("settling")
         await self._actors.dismiss()
-        await Settlement(self._stack, self._history, self._actors, self._shop).run(self._crowd.won)
+        await Settlement(self._stack, self._history, self._actors, self._shop, self._lines).run(self._crowds)
         await self._faults.revive(*self._stack.form.services)
 
     async def _deal(self) -> None:
-        for bout in bouts(self._goal.seed, self._stack.form, self._goal.only):
-            await asyncio.sleep(bout.calm_seconds)  # After the last bout too, or nobody would meet its harm.
-            if self._faults.count >= self._goal.faults and self._crowd.verdicts >= self._goal.purchases:
+        for bout in bouts(self._goal.seed, self._stack.form, self._goal.only, self._goal.during):
+            # The calm follows the last bout too, or nobody would meet its harm.
+            cue, _ = await asyncio.gather(self._set_up_cue(bout), asyncio.sleep(bout.calm_seconds))
+            if self._has_reached_goal():
                 break
-            await self._suffer(bout)
+            await self._suffer(bout, cue)
             if not await self._recover():
                 break
+
+    def _has_reached_goal(self) -> bool:
+        return self._faults.count >= self._goal.faults and self._crowd.verdicts >= self._goal.purchases
+
+    async def _set_up_cue(self, bout: Bout) -> Cue | None:
+        """The bout's draw takes its entries during the calm, in the Redis that the bout will strike."""
+        if bout.phase is None or self._has_reached_goal():
+            return None
+        blow = bout.blows[0]
+        pool = blow.target.removeprefix("pool-") if blow.target in self._stack.form.pools else None
+        seconds = bout.calm_seconds + (3 if blow.kind in DISASTERS else 1)  # With time to prepare the blow.
+        sale = await self._lines.open_target(pool, seconds, holds_beacon_back=bout.phase == "draw")
+        return sale and Cue(self._actors, self._history, sale, bout.phase)
 
     async def _open(self) -> None:
         await self._shop.open_sale()
@@ -78,16 +102,23 @@ class Drill:
         self._actors.spawn(self._shop.keep_auditing())
         self._crowd.gather()
         await wait_until(self._has_orders, "the first order to be written")  # A new Kafka takes some seconds.
+        if not await self._lines.open_waiting_list():
+            raise ToolFailed("the first sale with a line could not be opened")
+        self._lines.start()
+        self._line_crowd.gather()
 
     async def _has_orders(self) -> bool:
         return bool(await self._stack.psql("SELECT id FROM orders LIMIT 1"))
 
-    async def _suffer(self, bout: Bout) -> None:
-        self._say(", ".join(map(str, bout.blows)))
+    async def _suffer(self, bout: Bout, cue: Cue | None) -> None:
+        self._say(str(bout))
         if bout.blows[0].kind in DISASTERS:
-            await self._disasters.strike(bout.blows[0], self._aim)
+            await self._disasters.strike(bout.blows[0], self._aim, cue)
         else:
-            await asyncio.gather(*(self._faults.strike(b, self._shop.open_sales[-1]) for b in bout.blows))
+            sale = cue.sale.id if cue else self._shop.open_sales[-1]
+            await asyncio.gather(*(self._faults.strike(blow, sale, cue) for blow in bout.blows))
+        if cue:
+            cue.sale.is_beacon_held_back = False
         await self._faults.revive(*self._stack.form.services)
 
     async def _recover(self) -> bool:

@@ -13,22 +13,28 @@ from .winner import Winner
 LANES = 96  # Each makes one purchase at a time, so a crowd that is kept waiting sends less.
 BUYERS, KEEN_BUYERS = 5000, 40
 MAX_TASKS = 4000
+# For each lane. More than wait in Kafka while all is well, and in all few enough for one argument of psql.
+LATEST_ORDERS = 24
 SKU_WEIGHTS = (6, 3, 1, 1)
 
 
 class Crowd:
-    def __init__(self, actors: Actors, shop: Shop, rate: int) -> None:
+    def __init__(self, actors: Actors, shop: Shop, rate: float, lanes: int = LANES) -> None:
         self._actors = actors
         self._shop = shop
-        self._lane_seconds = LANES / rate
+        self._lanes = lanes
+        self._lane_seconds = lanes / rate
         self._keys = itertools.count(1)
         self.won: list[Call] = []  # Purchases that were answered with an order, ready to be sent again.
-        self.order_ids: list[str] = []
+        self._order_ids: list[str] = []
         self.verdicts = 0
 
     def gather(self) -> None:
-        for lane in range(LANES):
+        for lane in range(self._lanes):
             self._actors.spawn(self._keep_buying(GATEWAYS[lane % len(GATEWAYS)]))
+
+    def latest_order_ids(self) -> list[str]:
+        return self._order_ids[-LATEST_ORDERS * self._lanes :]
 
     async def _keep_buying(self, gateway: str) -> None:
         """A lane has its own gateway, or one frozen gateway would soon hold them all."""
@@ -60,13 +66,16 @@ class Crowd:
         answered = await self._send(purchase, attempts=actors.random.choice((1, 4, 4)))
         if answered.is_success:
             self.won.append(purchase)
-            self.order_ids.append(answered.answer["id"])
+            self._order_ids.append(answered.answer["id"])
             if has_room:
-                actors.spawn(Winner(actors, answered, self._shop.definitions[purchase.sale]).act())
+                actors.spawn(self._follow(answered))
         if has_room and actors.chance(0.2 if answered.is_success else 0.02):
             actors.spawn(self._send_later(purchase, 6))
         if not answered.is_verdict:
             await actors.pause(2)
+
+    async def _follow(self, purchase: Call) -> None:
+        await Winner(self._actors, purchase, self._shop.definitions[purchase.sale]).act()
 
     async def _send_later(self, purchase: Call, longest_seconds: float) -> None:
         await self._actors.pause(longest_seconds)

@@ -15,9 +15,11 @@ from support import postgres
 from .actors import Actors
 from .brokers import await_all_in_sync, has_topics, set_data_aside
 from .crowd import Crowd
+from .cue import Cue
 from .faults import Faults
 from .forms import GATEWAYS, WORKERS
 from .history import Call, History, LedgerLoss, Recovery, now
+from .line_shop import LineShop
 from .plan import ONLY_KAFKA_KNOWS, ONLY_REDIS_KNOWS, Blow
 from .quiet_sale import QuietSale
 from .shop import Shop
@@ -27,7 +29,6 @@ from .tools import NoRecovery, ToolFailed, wait_until
 LOST_SECONDS = 4  # Of selling, between the backup and the loss.
 UNNOTICED_SECONDS = 16  # Past the 10 s that expiry waits after an outage, and then past every `pay_by`.
 CURE_ATTEMPTS = 3
-LATEST_ORDERS = 3000  # More than wait in Kafka while all is well, and few enough for one argument of psql.
 
 # The queues of changes that are on their way out of the ledger, as a table and a condition.
 TO_REDIS = [("outbox", "sink LIKE 'redis%'")]
@@ -36,28 +37,36 @@ TO_THE_SHOP = [("outbox", "sink NOT LIKE 'redis%'"), ("webhooks", "true")]
 
 class Disasters:
     def __init__(
-        self, stack: Stack, history: History, actors: Actors, shop: Shop, crowd: Crowd, faults: Faults
+        self,
+        stack: Stack,
+        history: History,
+        actors: Actors,
+        shop: Shop,
+        lines: LineShop,
+        crowds: list[Crowd],
+        faults: Faults,
     ) -> None:
         self._stack = stack
         self._history = history
         self._actors = actors
         self._client = actors.client
         self._shop = shop
-        self._crowd = crowd
+        self._lines = lines
+        self._crowds = crowds
         self._faults = faults
 
-    async def strike(self, blow: Blow, random: Random) -> None:
+    async def strike(self, blow: Blow, random: Random, cue: Cue | None) -> None:
         await self._await(self._are_all_sales_open, "every sale to be open")
         if len(self._stack.form.brokers) > 1:
             await await_all_in_sync(self._stack)
-        await (self._empty_kafka(blow) if blow.kind == "empty" else self._lose_ledger(blow, random))
+        await (self._empty_kafka(blow, cue) if blow.kind == "empty" else self._lose_ledger(blow, random, cue))
 
-    async def _lose_ledger(self, blow: Blow, random: Random) -> None:
+    async def _lose_ledger(self, blow: Blow, random: Random, cue: Cue | None) -> None:
         """A change that has not left the outbox is in the ledger alone, and no design could get it back. So
         the shop's changes are held back for the moment of the loss, and those that it was told of are
         delivered first. Purchases, cancels and expiry go on."""
         loss, quiet = LedgerLoss(), QuietSale(self._actors, self._shop)
-        async with self._backup(blow.kind, loss, quiet) as go_back, AsyncExitStack() as circumstances:
+        async with self._backup(blow.kind, loss, quiet, cue) as go_back, AsyncExitStack() as circumstances:
             if blow.circumstance == ONLY_REDIS_KNOWS:
                 await self._await_announcements(loss)
                 await circumstances.enter_async_context(self._frozen_kafka())
@@ -88,9 +97,10 @@ class Disasters:
 
     @asynccontextmanager
     async def _backup(
-        self, kind: str, loss: LedgerLoss, quiet: QuietSale
+        self, kind: str, loss: LedgerLoss, quiet: QuietSale, cue: Cue | None
     ) -> AsyncIterator[Callable[[], None]]:
-        """Yields the function that puts the backup in the ledger's place."""
+        """Yields the function that puts the backup in the ledger's place. The backup is taken on the cue, so
+        the ledger goes back into that phase of the draw."""
         directory = self._stack.directory
         standby, dump = postgres.Standby(directory), directory / "ledger.dump"
         try:
@@ -100,7 +110,11 @@ class Disasters:
             else:
                 back_up = partial(postgres.dump, directory, dump)
                 go_back = partial(postgres.restore, directory, dump, recreate=kind == "recreate")
+            if cue:
+                await cue.approach()
             await quiet.sell_out()
+            if cue:
+                await cue.arrive()
             loss.backup_began = now()
             await asyncio.to_thread(back_up)
             loss.backup_ended = now()
@@ -115,13 +129,16 @@ class Disasters:
             yield
         self._faults.record(Blow("freeze", "kafka", 0, 0), began)
 
-    async def _empty_kafka(self, blow: Blow) -> None:
+    async def _empty_kafka(self, blow: Blow, cue: Cue | None) -> None:
         """Purchases that no worker has read yet are then in Redis alone, so Redis is spared until the ledger
         has them."""
+        if cue:
+            await cue.approach()
+            await cue.arrive()
         brokers, began = self._stack.form.brokers, now()
         try:
             await self._stack.kill(*brokers)
-            orders = self._crowd.order_ids[-LATEST_ORDERS:]
+            orders = [order for crowd in self._crowds for order in crowd.latest_order_ids()]
             set_data_aside(self._stack)
             await asyncio.gather(*map(self._stack.start, brokers))
             await self._await(partial(has_topics, self._stack), "the topics to be made again")
@@ -157,7 +174,7 @@ class Disasters:
         await self._await(partial(self._is_true, statement), "the outbox to be delivered")
 
     async def _are_all_sales_open(self) -> bool:
-        views = (Call("view", GATEWAYS[0], sale) for sale in self._shop.open_sales)
+        views = (Call("view", GATEWAYS[0], sale) for sale in (*self._shop.open_sales, *self._lines.sales))
         return all(view.is_success for view in await asyncio.gather(*map(self._client.send, views)))
 
     async def _are_written(self, orders: list[str]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from math import inf
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -57,6 +58,10 @@ class Order:
     updated_at: float
     pay_by: float | None
     payments: dict[str, str]  # The status of each.
+    ticket: str | None
+    tier: int | None
+    place: int | None
+    abandoned: bool
 
     @classmethod
     def parse(cls, fields: Json) -> "Order":
@@ -66,6 +71,7 @@ class Order:
             *(fields[name] for name in ("version", "status", "holds_units", "reason")),
             *(fields[name] and seconds(fields[name]) for name in ("created_at", "updated_at", "pay_by")),
             {payment["id"]: payment["status"] for payment in fields["payments"] or ()},
+            *(fields[name] for name in ("ticket", "tier", "place", "abandoned")),
         )
 
 
@@ -85,6 +91,7 @@ class Evidence:
     items: list[Json] = field(default_factory=list)
     orders: dict[str, Order] = field(default_factory=dict)
     sale_events: list[Json] = field(default_factory=list)  # Their `data`.
+    sale_snapshots: list[Json] = field(default_factory=list)
     order_events: list[OrderEvent] = field(default_factory=list)
     snapshots: list[OrderEvent] = field(default_factory=list)
     # Each event id's types, with a hash of the data.
@@ -122,7 +129,9 @@ class Evidence:
             self.latest_kept[data["id"]] = max(data["version"], self.latest_kept.get(data["id"], 0))
         if kind == "sale.updated":
             self.sale_events.append(data)
-        elif kind != "sale.snapshot":
+        elif kind == "sale.snapshot":
+            self.sale_snapshots.append(data)
+        else:
             events = self.snapshots if kind == "order.snapshot" else self.order_events
             events.append(OrderEvent(event["id"], published, key, kind, Order.parse(data)))
 
@@ -174,6 +183,24 @@ class Evidence:
         for event in sorted(self.order_events + stand_ins, key=lambda e: (e.order.version, e.published)):
             lives.setdefault(event.order.id, {}).setdefault(event.order.version, event)
         return lives
+
+    @cached_property
+    def sightings(self) -> dict[str, list[tuple[float, Order]]]:
+        """Each order as events and answers showed it, with a time by which the change had been made."""
+        found = [(event.published, event.order) for event in self.order_events + self.snapshots]
+        found += [(call.received, order) for call, order in self.shown]
+        return group(found, lambda sighting: sighting[1].id)
+
+    @cached_property
+    def withdrawals(self) -> dict[str, float]:
+        """When each order was first asked to be cancelled, whatever the answer."""
+        calls = group(self.calls("cancel", "revoke"), lambda call: call.order)
+        return {order: min(call.sent for call in its_calls) for order, its_calls in calls.items()}
+
+    def committed_by(self, order: str, version: int) -> float:
+        """The ledger had that version or a later one by this time. Infinite if nothing shows so."""
+        times = (at for at, seen in self.sightings.get(order, ()) if seen.version >= version)
+        return min(times, default=inf)
 
     def when(self, time: float) -> str:
         return f"{time - self.began:.3f} s"

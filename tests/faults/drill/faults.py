@@ -12,6 +12,7 @@ from random import Random
 
 from .brokers import await_all_in_sync
 from .cluster import Cluster
+from .cue import Cue
 from .forms import PROGRAMS, WORKERS
 from .history import Fault, History, Mishap, QueueLoss, now
 from .plan import Blow
@@ -39,7 +40,7 @@ class Faults:
             print("Connections to Kafka will not be cut: this system does not allow pidfd_getfd.", flush=True)
         await self._back_up()
 
-    async def strike(self, blow: Blow, sale: str) -> None:
+    async def strike(self, blow: Blow, sale: str, cue: Cue | None = None) -> None:
         """A blow at the cluster falls on the primary of one of the sale's shards."""
         if (blow.kind, blow.target) == ("cut", "kafka") and not self._can_cut_kafka:
             return
@@ -57,8 +58,12 @@ class Faults:
             "move slot": partial(self._move_slot, sale),
         }[blow.kind]
         await asyncio.sleep(blow.delay_seconds)
+        if cue:
+            await cue.approach()
         async with self._turn(blow.target):
             blow = replace(blow, target=await self._aim(blow, sale))
+            if cue:
+                await cue.arrive()
             began = now()
             await harm(blow)
             self.record(blow, began)
@@ -84,7 +89,7 @@ class Faults:
         return {"redis": self._form.nodes, "workers": WORKERS}.get(target, (target,))
 
     async def _aim(self, blow: Blow, sale: str) -> str:
-        if blow.target in self._form.services or blow.kind in ("cut", "outage", "move slot"):
+        if blow.target in (*self._form.services, "workers") or blow.kind in ("cut", "outage", "move slot"):
             return blow.target
         if blow.target == "kafka":
             return self._random.choice(self._form.brokers)

@@ -15,6 +15,8 @@ Json = dict[str, Any]
 # The codes of a call that has no status.
 NOT_CONNECTED, DROPPED, TIMED_OUT = "not_connected", "dropped", "timed_out"
 
+VIP_PREFIX = "vip-"  # A buyer whose name begins with this has a VIP's login.
+
 _EPOCH = time.time() - time.monotonic()
 
 
@@ -25,9 +27,10 @@ def now() -> float:
 
 @dataclass
 class Call:
-    """One request and its answer."""
+    """One request and its answer. A gateway takes buy, poll, cancel and view. A worker takes define, pay,
+    refund, revoke and audit, and for a draw list (its entries) and reveal (its beacon's value)."""
 
-    action: str  # buy, poll, cancel or view at a gateway; define, pay, refund, revoke or audit at a worker.
+    action: str
     server: str
     sale: str
     buyer: str = ""
@@ -107,6 +110,22 @@ class Look:
     unpaid: int
     overdue: int
     outbox_rows: int
+    waiting: dict[str, int] = field(default_factory=dict)  # The orders in each line that has any.
+    shown_waiting: dict[str, dict[str, int]] = field(default_factory=dict)  # The same, by each gateway.
+    smallest_waiting: dict[str, int] = field(default_factory=dict)  # The lowest quantity in each line.
+    unplaced: int = 0  # Waiting orders that have no place.
+    ended: list[str] = field(default_factory=list)  # The sales that a gateway shows as ended.
+    undrawn: list[str] = field(default_factory=list)  # The sales whose draw a gateway shows as not yet drawn.
+
+    @property
+    def servable(self) -> list[str]:
+        """The items whose free units fit a waiting order."""
+        return [item for item, quantity in self.smallest_waiting.items() if quantity <= self.ledger[item]]
+
+    @property
+    def outlived(self) -> list[str]:
+        """The items that orders wait for although their sale has ended."""
+        return [item for item in self.waiting if item.partition("/")[0] in self.ended]
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """The faults of a seed. They come in bouts, within which they overlap, with calm in between."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 from random import Random
 
@@ -12,6 +12,8 @@ HANDOVERS = ("fail over", "switch over", "promote stale", "move slot")  # In a c
 LEDGER_LOSSES = ("restore", "recreate", "promote standby")
 DISASTERS = (*LEDGER_LOSSES, "empty")  # These need an operator, and each has a bout to itself.
 KINDS = ("kill", "freeze", "cut", "outage", *LOSSES, *HANDOVERS, *DISASTERS)
+
+PHASES = ("close", "draw", "serving")  # Of a draw. A bout may be aimed at one.
 
 # Who is left to know what the ledger loses.
 ALL_KNOW, ONLY_REDIS_KNOWS, ONLY_KAFKA_KNOWS = "", "while Kafka is frozen", "after Redis was wiped"
@@ -36,6 +38,13 @@ class Blow:
 class Bout:
     calm_seconds: float  # Before it.
     blows: list[Blow]
+    phase: str | None = None  # If set, a draw is opened for the bout, and the blows wait for this phase.
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.blows)) + (f", during the {self.phase}" if self.phase else "")
+
+
+Aimed = tuple[list[Blow], str | None]  # A bout's blows and its phase.
 
 
 def ordinary_deck(form: Form) -> list[tuple[str, str]]:
@@ -98,23 +107,51 @@ def ambushes(random: Random, form: Form) -> Iterator[list[Blow]]:
         yield from random.sample(scenes, len(scenes))
 
 
-def mixed_blows(random: Random, form: Form) -> Iterator[list[Blow]]:
-    """A disaster takes as long as ten other faults, so only every other round has one."""
+def volleys(random: Random, form: Form) -> Iterator[list[Aimed]]:
+    """Each phase of a draw meets a kill of both workers, a wipe, and one other fault."""
+    others = deal(random, form, [card for card in ordinary_deck(form) if card[0] != "wipe"])
+    while True:
+        volley = [
+            ([replace(blow, delay_seconds=0)], phase)
+            for phase in PHASES
+            for blow in (
+                Blow("kill", "workers", 0, random.uniform(0.1, 1)),
+                Blow("wipe", random.choice(form.redis_targets), 0, 0),
+                next(others),
+            )
+        ]
+        yield random.sample(volley, len(volley))
+
+
+def mixed_blows(random: Random, aim: Random, form: Form) -> Iterator[Aimed]:
+    """A disaster takes as long as ten other faults, so only every other round has one. A volley waits for
+    nine draws, so only every fourth round has one."""
     blows, disasters = deal(random, form, ordinary_deck(form)), deal(random, form, disaster_deck(form))
+    aimed, phases = volleys(aim, form), cycle(aim.sample(PHASES, len(PHASES)))
     for number, ambush in enumerate(ambushes(random, form)):
-        yield ambush
+        yield ambush, None
         for _ in range(random.randint(0, 4)):
-            yield [next(blows) for _ in range(random.randint(1, 5))]
+            yield [next(blows) for _ in range(random.randint(1, 5))], None
         if number % 2 == 0:
-            yield [next(disasters)]
+            yield [next(disasters)], next(phases)
+        if number % 4 == 3:
+            yield from next(aimed)
 
 
-def chosen_blows(random: Random, form: Form, kinds: list[str]) -> Iterator[list[Blow]]:
+def chosen_blows(random: Random, form: Form, kinds: list[str] | None, phases: list[str]) -> Iterator[Aimed]:
+    if not kinds:
+        yield from (aimed for volley in volleys(random, form) for aimed in volley if aimed[1] in phases)
+        return
     deck = [card for card in ordinary_deck(form) + disaster_deck(form) if card[0] in kinds]
-    return ([blow] for blow in deal(random, form, deck))
+    for blow, phase in zip(deal(random, form, deck), cycle(phases or [None])):
+        yield [replace(blow, delay_seconds=0) if phase else blow], phase
 
 
-def bouts(seed: int, form: Form, only: list[str] | None) -> Iterator[Bout]:
+def bouts(seed: int, form: Form, only: list[str] | None, during: list[str]) -> Iterator[Bout]:
     random = Random(seed)
-    for blows in chosen_blows(random, form, only) if only else mixed_blows(random, form):
-        yield Bout(random.uniform(1.5, 4), blows)
+    if only or during:
+        dealt = chosen_blows(random, form, only, during)
+    else:
+        dealt = mixed_blows(random, Random(f"phases {seed}"), form)
+    for blows, phase in dealt:
+        yield Bout(random.uniform(1.5, 4), blows, phase)

@@ -4,8 +4,10 @@ from collections import Counter
 
 from .checks import Violation
 from .checks.outages import payments_delayed
+from .checks.overtaken import is_entry, lines
 from .evidence import Evidence, group
 from .history import Call, Fault, Look, Recovery
+from .phases import faults_by_phase
 from .settle import is_at_rest
 
 EXAMPLES = 3
@@ -17,15 +19,32 @@ def print_table(title: str, counts: Counter[str]) -> None:
         print(f"  {name:<38}{count:>10,}")
 
 
+def count_faults(faults: list[Fault]) -> Counter[str]:
+    return Counter(f"{fault.kind} {fault.target.partition('-')[0]}" for fault in faults)
+
+
+def print_lines(evidence: Evidence) -> None:
+    draws = [sale["draw"] for sale in evidence.sales.values() if sale.get("draw")]
+    print_table("Draws", Counter("with a beacon" if draw["beacon"] else "without one" for draw in draws))
+    entries = [order for order in evidence.orders.values() if is_entry(evidence, order)]
+    print_table("Entries", Counter("in a draw's list" if order.ticket else "in none" for order in entries))
+    served = (order for order in entries if order.pay_by)
+    print_table("Served from a line", Counter("by a draw" if order.ticket else "in turn" for order in served))
+    turns = (turn.way for line in lines(evidence) for turn in line.turns if line.waiting_through(turn))
+    print_table("Holds made while others waited", Counter(turns))
+    for phase, faults in faults_by_phase(evidence).items():
+        print_table(f"Faults during the {phase}", count_faults(faults))
+
+
 def print_counts(evidence: Evidence) -> None:
-    faults = (f"{fault.kind} {fault.target.partition('-')[0]}" for fault in evidence.all(Fault))
     purchases = evidence.calls("buy")
-    print_table("Faults", Counter(faults))
+    print_table("Faults", count_faults(evidence.all(Fault)))
     print_table("Purchases with a verdict", Counter(call.outcome for call in purchases if call.is_verdict))
     print_table("Purchases without", Counter(call.outcome for call in purchases if not call.is_verdict))
     others = (call.action for call in evidence.all(Call) if call.action != "buy" and call.is_success)
     print_table("Other calls that succeeded", Counter(others))
     print_table("Orders", Counter(order.status for order in evidence.orders.values()))
+    print_lines(evidence)
 
     slowest = max((recovery.ended - recovery.began for recovery in evidence.all(Recovery)), default=0)
     rest = next((look.at - evidence.calm_since for look in evidence.all(Look) if is_at_rest(look)), None)

@@ -1,4 +1,5 @@
-"""After the last fault: watch all come to rest, send old keys again, buy what is left, and audit."""
+"""After the last fault: finish the draws, watch all come to rest, send old keys again, buy what is left,
+and audit."""
 
 import asyncio
 import json
@@ -6,8 +7,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from .actors import Actors
+from .crowd import Crowd
 from .forms import GATEWAYS
 from .history import Call, History, Look, now
+from .line_shop import LineShop, beacon_value_of
 from .shop import Shop
 from .stack import Stack
 
@@ -17,10 +20,16 @@ ATTEMPTS = 4
 LAST_RETRIES = 500
 
 LEDGER_NOW = """
-WITH taken AS (SELECT sale, sku, sum(quantity) AS units FROM orders WHERE holds_units GROUP BY sale, sku)
+WITH taken AS (SELECT sale, sku, sum(quantity) AS units FROM orders WHERE holds_units GROUP BY sale, sku),
+     queues AS (SELECT sale || '/' || sku AS item, count(*) AS orders, min(quantity) AS smallest,
+                       count(*) - count(place) AS unplaced
+                FROM orders WHERE status = 'waiting' GROUP BY sale, sku)
 SELECT json_build_object(
     'ledger', (SELECT json_object_agg(sale || '/' || sku, stock - coalesce(units, 0))
                FROM items LEFT JOIN taken USING (sale, sku)),
+    'waiting', (SELECT coalesce(json_object_agg(item, orders), '{}') FROM queues),
+    'smallest_waiting', (SELECT coalesce(json_object_agg(item, smallest), '{}') FROM queues),
+    'unplaced', (SELECT coalesce(sum(unplaced), 0) FROM queues),
     'unpaid', count(*) FILTER (WHERE pay_by < now() + interval '1 minute'),
     'overdue', count(*) FILTER (WHERE pay_by < now() - interval '2 seconds'),
     'outbox_rows', (SELECT count(*) FROM outbox) + (SELECT count(*) FROM webhooks))
@@ -28,7 +37,11 @@ FROM orders WHERE status = 'pending_payment'"""
 
 
 def is_at_rest(look: Look) -> bool:
-    return not look.unpaid and not look.outbox_rows and all(s == look.ledger for s in look.gateways.values())
+    return (
+        not any((look.unpaid, look.outbox_rows, look.undrawn, look.unplaced, look.servable, look.outlived))
+        and all(shown == look.ledger for shown in look.gateways.values())
+        and all(shown == look.waiting for shown in look.shown_waiting.values())
+    )
 
 
 def sales_in(look: Look) -> list[str]:
@@ -36,24 +49,37 @@ def sales_in(look: Look) -> list[str]:
 
 
 class Settlement:
-    def __init__(self, stack: Stack, history: History, actors: Actors, shop: Shop) -> None:
+    def __init__(self, stack: Stack, history: History, actors: Actors, shop: Shop, lines: LineShop) -> None:
         self._stack = stack
         self._history = history
         self._actors = actors
         self._shop = shop
+        self._lines = lines
 
-    async def run(self, won: list[Call]) -> None:
+    async def run(self, crowds: list[Crowd]) -> None:
+        await self._still_lines()
         look = await self._await_rest()
         if all(shown.keys() == look.ledger.keys() for shown in look.gateways.values()):
-            await self._put_off_expiry(look)
-            sample = self._actors.random.sample(won, min(len(won), LAST_RETRIES))
-            await self._send_all(iter(won[-LAST_RETRIES:] + sample))
+            await self._put_off_expiry([sale for sale in sales_in(look) if sale not in self._lines.ids])
+            for won in (crowd.won for crowd in crowds):
+                sample = self._actors.random.sample(won, min(len(won), LAST_RETRIES))
+                await self._send_all(iter(won[-LAST_RETRIES:] + sample))
             # A key whose purchase a Redis queue lost has bought anew, and a refused restock has been made.
             await self._buy_leftovers(await (self._await_rest() if is_at_rest(look) else self._look()))
             if is_at_rest(look):
                 await self._await_rest()
         for sale in sales_in(look):
             await self._actors.insist(Call("audit", self._actors.any_worker(), sale), ATTEMPTS)
+            if self._shop.definitions[sale].get("draw"):
+                await self._actors.insist(Call("list", self._actors.any_worker(), sale), ATTEMPTS)
+
+    async def _still_lines(self) -> None:
+        """A line whose buyers have gone would pass its units from one expiring hold to the next for minutes.
+        A sale whose PUT was never answered may exist all the same, so the ledger says which there are."""
+        sales = [sale for sale in sales_in(await self._look()) if sale in self._lines.ids]
+        for sale in sales:
+            self._shop.definitions[sale]["max_unpaid"] = None
+        await self._put_off_expiry([sale for sale in sales if not self._lines.has_ended(sale)])
 
     async def _await_rest(self) -> Look:
         """Twice over, as two differences may cancel out for a moment."""
@@ -69,25 +95,33 @@ class Settlement:
         look = Look(at=now(), gateways={}, **json.loads(await self._stack.psql(LEDGER_NOW)))
         for gateway in GATEWAYS:
             views = [self._actors.client.send(Call("view", gateway, sale)) for sale in sales_in(look)]
-            look.gateways[gateway] = {
-                f"{view.sale}/{item['sku']}": item["remaining"]
-                for view in await asyncio.gather(*views)
-                for item in view.answer.get("items", ())
-            }
+            shown = {view.sale: view.answer for view in await asyncio.gather(*views) if view.is_success}
+            items = {f"{sale}/{item['sku']}": item for sale in shown for item in shown[sale]["items"]}
+            look.gateways[gateway] = {name: item["remaining"] for name, item in items.items()}
+            look.shown_waiting[gateway] = {name: i["waiting"] for name, i in items.items() if i["waiting"]}
+        draws = {sale: public["draw"] for sale, public in shown.items() if public["draw"]}
+        look.undrawn = [sale for sale, draw in draws.items() if draw["state"] != "drawn"]
+        look.ended = [sale for sale, public in shown.items() if public["state"] == "ended"]
         self._history.add(look)
+        for sale, draw in draws.items():
+            if draw["state"] == "closed" and draw["beacon"]:
+                reveal = Call("reveal", self._actors.any_worker(), sale, asked=beacon_value_of(sale))
+                await self._actors.client.send(reveal)
         return look
 
-    async def _put_off_expiry(self, look: Look) -> None:
-        """The orders from here on stay unpaid, and must keep their units."""
-        for sale in sales_in(look):
+    async def _put_off_expiry(self, sales: list[str]) -> None:
+        """The holds from here on stay unpaid, and must keep their units."""
+        for sale in sales:
             self._shop.definitions[sale]["payment_seconds"] = 86400
-        await asyncio.gather(*map(self._shop.define, sales_in(look)))
+        await asyncio.gather(*map(self._shop.define, sales))
 
     async def _buy_leftovers(self, look: Look) -> None:
         """And one more of each item, which must be refused."""
+        wish = {"quantity": 1, "wait": False}
         await self._send_all(
-            Call("buy", "", sale, f"last-{sku}-{number}", "last", asked={"sku": sku, "quantity": 1})
+            Call("buy", "", sale, f"last-{sku}-{number}", "last", asked=wish | {"sku": sku})
             for (sale, sku), left in ((item.split("/"), left) for item, left in look.ledger.items())
+            if sale not in look.ended
             for number in range(max(left, 0) + 1)
         )
 

@@ -33,6 +33,7 @@ class Shop:
     def __init__(self, actors: Actors, form: Form) -> None:
         self._actors = actors
         self._shard_counts = itertools.cycle(form.shard_counts)
+        self._numbers = itertools.count(1)
         self._pools = (None, *(pool.removeprefix("pool-") for pool in form.pools))
         self.definitions: dict[str, Json] = {}  # As last sent, even if that went unanswered.
         self.open_sales: list[str] = []
@@ -44,7 +45,7 @@ class Shop:
         return random.choices((sales[-1], sales[-2:][0], random.choice(sales)), weights=(80, 15, 5))[0]
 
     async def open_sale(self) -> None:
-        number = len(self.definitions) + 1
+        number = next(self._numbers)
         sale = f"sale-{number:03}"
         self.definitions[sale] = self._new_definition(number)
         if await self.define(sale):
@@ -83,6 +84,7 @@ class Shop:
             "shards": next(self._shard_counts),
             "redis_pool": self._pools[number // 2 % len(self._pools)],
             "per_buyer_limit": choice((2, 3, 4)),
+            "max_abandoned": None,  # The keen buyers would soon be barred.
             "payment_seconds": choice((2, 3, 4)),
             # Where no late payment is accepted, only a loss in Redis can excuse a rejection, and an order
             # that expires during an outage is lost to its buyer.

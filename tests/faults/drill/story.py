@@ -4,11 +4,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from .checks import find_violations
+from .checks.drawn import sha256
 from .evidence import Evidence, Order
 from .history import Call, Fault, Json, LedgerLoss, Look, Record
 
 SALE, SKU, PRICE, PAYMENT_SECONDS = "winter", "coat", 100, 5
 END = 1000
+SECRET = "06" * 32
 
 
 def stamp(at: float) -> str:
@@ -24,10 +26,10 @@ def event(kind: str, data: Json) -> Json:
 class Story:
     """One item, and one unit a buyer. Each step leaves what a sound Seckill would, for a test to spoil."""
 
-    def __init__(self, stock: int = 1) -> None:
+    def __init__(self, stock: int = 1, **terms: Any) -> None:
         item = {"sku": SKU, "price": PRICE, "stock": stock, "per_buyer_limit": None}
         self.sale = {"id": SALE, "version": 1, "updated_at": stamp(0), "currency": "CNY", "items": [item]}
-        self.sale["per_buyer_limit"] = 1
+        self.sale |= {"per_buyer_limit": 1} | terms
         self.stock = stock
         self.records: list[Record] = []
         self.events: list[tuple[float, str, Json]] = [(0, SALE, event("sale.updated", self.sale))]
@@ -46,7 +48,8 @@ class Story:
         return call
 
     def attempt(self, at: float, buyer: str, status: int, key: str = "k", **fields: Any) -> Call:
-        return self.call(at, "buy", status, buyer=buyer, key=key, asked={"sku": SKU, "quantity": 1}, **fields)
+        fields["asked"] = {"sku": SKU, "quantity": 1} | fields.get("asked", {})
+        return self.call(at, "buy", status, buyer=buyer, key=key, **fields)
 
     def buy(self, at: float, buyer: str, key: str = "k", **changes: Any) -> str:
         """Returns the order's id."""
@@ -65,7 +68,8 @@ class Story:
         }
         state = {"status": "queued", "holds_units": True, "version": 0, "reason": None, "payments": []}
         times = {"created_at": stamp(at), "updated_at": stamp(at), "pay_by": None}
-        return {"id": f"{buyer}-{key}"} | content | state | times
+        line = {"ticket": None, "tier": None, "place": None, "abandoned": False}
+        return {"id": f"{buyer}-{key}"} | content | state | times | line
 
     def write(self, at: float, queued: Json, status: str = "pending_payment", **changes: Any) -> str:
         self.ledger[queued["id"]] = queued
@@ -77,6 +81,7 @@ class Story:
             "status": status,
             "holds_units": status in ("pending_payment", "paid"),
             "updated_at": stamp(at),
+            "abandoned": status == "expired",
         }
         self.ledger[order] = (
             self.ledger[order] | state | {"version": self.ledger[order]["version"] + 1} | changes
@@ -132,8 +137,8 @@ class Story:
         self.records.append(look)
         return look
 
-    def verdict(self) -> set[str]:
-        taken = sum(order["holds_units"] for order in self.ledger.values())
+    def evidence(self) -> Evidence:
+        taken = sum(order["holds_units"] * order["quantity"] for order in self.ledger.values())
         evidence = Evidence(
             records=sorted(self.records, key=lambda r: getattr(r, "received", getattr(r, "at", 0))),
             sales={SALE: self.sale},
@@ -145,4 +150,89 @@ class Story:
             evidence.add_event(*message, is_lost=True)
         for message in self.events:
             evidence.add_event(*message)
-        return {f"{violation.promise}: {violation.rule}" for violation in find_violations(evidence)}
+        return evidence
+
+    def verdict(self) -> set[str]:
+        return {f"{violation.promise}: {violation.rule}" for violation in find_violations(self.evidence())}
+
+
+class LineStory(Story):
+    """The item has a waiting list, and a buyer may have three units."""
+
+    def __init__(self, stock: int = 1, **terms: Any) -> None:
+        super().__init__(stock, **{"per_buyer_limit": 3, "max_waiting": 10} | terms)
+
+    def accept_entry(self, at: float, buyer: str, quantity: int = 1, key: str = "k", **line: Any) -> Json:
+        waiting = {
+            "status": "waiting",
+            "holds_units": False,
+            "quantity": quantity,
+            "amount": PRICE * quantity,
+        }
+        entry = self.queue(at, buyer, key) | waiting | line
+        self.attempt(at, buyer, 202, key, asked={"quantity": quantity, "wait": True}, answer=entry)
+        return entry
+
+    def write_entry(self, at: float, entry: Json, **changes: Any) -> str:
+        self.ledger[entry["id"]] = entry
+        return self.change(at, entry["id"], "waiting", **changes)["id"]
+
+    def join(self, at: float, buyer: str, place: int, quantity: int = 1) -> str:
+        return self.write_entry(at + 0.1, self.accept_entry(at, buyer, quantity), place=place)
+
+    def serve(self, at: float, order: str) -> None:
+        self.change(at, order, "pending_payment", pay_by=stamp(at + PAYMENT_SECONDS))
+
+    def leave(self, at: float, order: str, took: float = 0.1, **changes: Any) -> None:
+        self.call(at, "cancel", 202, order=order, answer=self.ledger[order])
+        self.change(at + took, order, "cancelled", **changes)
+
+    def poll(self, at: float, order: str) -> None:
+        self.call(at, "poll", 200, order=order, answer=self.ledger[order])
+
+
+class DrawStory(LineStory):
+    """The draw closes at 10. Its secret ranks Cat, then Ann, then Bob, if all three enter for one unit."""
+
+    def __init__(self, beacon: str | None = None, **terms: Any) -> None:
+        draw = {"closes_at": stamp(10), "beacon": beacon, "state": "open", "commitment": sha256(SECRET)}
+        draw |= dict.fromkeys(("entries", "entries_hash", "secret", "beacon_value"))
+        super().__init__(draw=draw, **terms)
+
+    def enter(self, at: float, buyer: str, key: str = "k", **line: Any) -> str:
+        line = {"ticket": sha256(buyer)[:32], "tier": 1} | line
+        return self.write_entry(at + 0.1, self.accept_entry(at, buyer, key=key, **line))
+
+    def close(self, at: float = 14, text: str | None = None) -> None:
+        lines = (
+            f"{o['tier']} {o['ticket']} {o['quantity']} {SKU}\n" for o in self.ledger.values() if o["ticket"]
+        )
+        self.list = text or "".join(sorted(lines))
+        self.step(at, state="closed", entries=self.list.count("\n"), entries_hash=sha256(self.list))
+        self.call(at + 0.5, "list", 200, answer={"text": self.list})
+
+    def draw(self, at: float = 15, **values: Any) -> None:
+        self.step(at, **{"state": "drawn", "secret": SECRET} | values)
+
+    def reveal(self, at: float, value: str, status: int = 200) -> None:
+        code = "" if status == 200 else "invalid_state"
+        self.call(at, "reveal", status, asked={"beacon_value": value}, code=code)
+
+    def rank(self, at: float = 16, **places: int) -> None:
+        """Each name is a buyer's, or `buyer_key`."""
+        for name, place in places.items():
+            self.change(at, name.replace("_", "-") if "_" in name else f"{name}-k", "waiting", place=place)
+            self.events[-1][2]["type"] = "order.ranked"
+
+    def step(self, at: float, **values: Any) -> None:
+        version = self.sale["version"] + 1
+        self.sale = self.sale | {
+            "version": version,
+            "updated_at": stamp(at),
+            "draw": self.sale["draw"] | values,
+        }
+        self.events.append((at + 0.01, SALE, event("sale.updated", self.sale)))
+        self.view(at + 0.1)
+
+    def view(self, at: float, **values: Any) -> None:
+        self.call(at, "view", 200, answer={"draw": self.sale["draw"] | values})

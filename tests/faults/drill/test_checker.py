@@ -2,8 +2,15 @@
 
 import pytest
 
+from .checks.drawn import sha256
 from .history import DROPPED, Mishap, QueueLoss, Recovery, Stall
-from .story import Story
+from .phases import faults_by_phase
+from .story import SALE, SECRET, SKU, DrawStory, LineStory, Story, stamp
+
+ITEM = f"{SALE}/{SKU}"
+BY_A_LATER_ORDER = "promise 7: a waiting order was overtaken by a later waiting order"
+BY_A_PURCHASE = "promise 7: a waiting order was overtaken by a new purchase"
+BY_A_LATE_PAYMENT = "promise 7: a waiting order was overtaken by a late payment"
 
 
 @pytest.fixture
@@ -449,3 +456,539 @@ def test_the_audit_of_a_restored_ledger(story: Story, at: int, codes: list[str],
 def test_a_sale_that_is_still_closed_at_the_last_audit(story: Story) -> None:
     story.last_audit.answer = {"ok": False, "problems": [{"code": "closed_for_repair"}]}
     assert story.verdict() == {"health: the last audit is not ok"}
+
+
+@pytest.fixture
+def line() -> LineStory:
+    """Ann has the only unit, unpaid. Bob waits for it, and Cat behind him."""
+    line = LineStory()
+    line.buy(1, "ann")
+    line.join(2, "bob", place=1)
+    line.join(3, "cat", place=2)
+    return line
+
+
+@pytest.fixture
+def wide_line() -> LineStory:
+    """Ann and Amy have a unit each, unpaid. Bob waits for both."""
+    line = LineStory(stock=2)
+    line.buy(1, "ann")
+    line.buy(1, "amy")
+    line.join(2, "bob", place=1, quantity=2)
+    return line
+
+
+def test_a_line_that_is_served_in_turn_breaks_nothing(line: LineStory) -> None:
+    line.change(7, "ann-k", "expired")
+    line.attempt(7.05, "dan", 409, code="sold_out")
+    line.serve(7.1, "bob-k")
+    line.pay_in_vain(8, "ann-k")
+    line.change(13, "bob-k", "expired")
+    line.serve(13.1, "cat-k")
+    line.pay(14, "cat-k")
+    assert line.verdict() == set()
+
+
+def test_a_later_order_that_is_served_first(line: LineStory) -> None:
+    line.change(7, "ann-k", "expired")
+    line.serve(7.1, "cat-k")
+    assert line.verdict() == {BY_A_LATER_ORDER}
+
+
+def test_an_order_that_is_overtaken_and_served_a_moment_later() -> None:
+    line = LineStory(stock=2)
+    line.join(2, "bob", place=1)
+    line.join(3, "cat", place=2)
+    line.serve(7, "cat-k")
+    line.serve(7.1, "bob-k")
+    assert line.verdict() == {BY_A_LATER_ORDER}
+
+
+@pytest.mark.parametrize(("polled_at", "verdict"), [(9, set()), (7.05, {BY_A_LATER_ORDER})])
+def test_a_serving_may_begin_before_the_one_that_it_waits_for(polled_at: float, verdict: set[str]) -> None:
+    line = LineStory(stock=2)
+    line.join(2, "bob", place=1)
+    line.join(3, "cat", place=2)
+    line.serve(7, "cat-k")
+    line.events[-1] = (8, *line.events[-1][1:])
+    line.serve(7.1, "bob-k")
+    line.poll(polled_at, "cat-k")
+    assert line.verdict() == verdict
+
+
+@pytest.mark.parametrize(("left_at", "verdict"), [(6, set()), (8, {BY_A_LATER_ORDER})])
+def test_a_buyer_who_has_asked_to_leave_is_not_overtaken(
+    line: LineStory, left_at: int, verdict: set[str]
+) -> None:
+    line.leave(left_at, "bob-k", took=20)
+    line.change(7, "ann-k", "expired")
+    line.serve(7.1, "cat-k")
+    assert line.verdict() == verdict
+
+
+@pytest.mark.parametrize(("second_free_at", "verdict"), [(7.1, set()), (7.05, {BY_A_LATER_ORDER})])
+def test_a_larger_order_is_passed_only_if_it_does_not_fit(
+    wide_line: LineStory, second_free_at: float, verdict: set[str]
+) -> None:
+    wide_line.join(3, "cat", place=2)
+    wide_line.join(4, "dan", place=3)
+    wide_line.change(7, "ann-k", "expired")
+    wide_line.change(second_free_at, "amy-k", "expired")
+    wide_line.serve(7.1, "cat-k")
+    wide_line.serve(7.1 if verdict else 7.2, "dan-k")
+    assert wide_line.verdict() == verdict
+
+
+def test_a_purchase_that_takes_a_waiting_orders_unit(line: LineStory) -> None:
+    line.change(7, "ann-k", "expired")
+    line.buy(7.05, "dan")
+    assert line.verdict() == {BY_A_PURCHASE}
+
+
+@pytest.mark.parametrize(("bought_at", "verdict"), [(2.005, set()), (2.05, {BY_A_PURCHASE})])
+def test_an_entry_counts_from_its_acknowledgement(bought_at: float, verdict: set[str]) -> None:
+    line = LineStory()
+    line.write_entry(5, line.accept_entry(2, "bob"), place=1)
+    line.buy(bought_at, "dan")
+    assert line.verdict() == verdict
+
+
+def test_a_purchase_may_reach_the_ledger_after_a_later_entry() -> None:
+    line = LineStory()
+    queued = line.queue(1, "ann")
+    line.attempt(1, "ann", 202, answer=queued)
+    line.join(2, "bob", place=1)
+    line.write(5, queued)
+    assert line.verdict() == set()
+
+
+@pytest.mark.parametrize(("redis_has_heard", "verdict"), [(False, set()), (True, {BY_A_PURCHASE})])
+def test_a_purchase_may_take_a_unit_before_redis_hears_that_a_larger_order_fits(
+    wide_line: LineStory, redis_has_heard: bool, verdict: set[str]
+) -> None:
+    for order in ("ann-k", "amy-k"):
+        wide_line.change(7, order, "expired")
+    wide_line.poll(7.5, "ann-k")
+    wide_line.poll(7.5 if redis_has_heard else 8.5, "amy-k")
+    wide_line.buy(8, "dan")
+    wide_line.buy(9, "eve")
+    assert wide_line.verdict() == verdict
+
+
+def test_a_purchase_in_doubt_may_hold_a_unit_that_only_redis_knows_of() -> None:
+    line = LineStory(stock=2)
+    line.attempt(1, "ann", 503, code="outcome_unknown")
+    line.join(2, "bob", place=1, quantity=2)
+    line.buy(3, "dan")
+    line.buy(50, "eve")
+    assert line.verdict() == set()
+
+
+def test_a_late_payment_that_takes_a_waiting_orders_unit(line: LineStory) -> None:
+    line.change(7, "ann-k", "expired")
+    line.pay(7.05, "ann-k")
+    assert line.verdict() == {BY_A_LATE_PAYMENT}
+
+
+@pytest.mark.parametrize(("second_free_at", "verdict"), [(9, set()), (7, {BY_A_LATE_PAYMENT})])
+def test_a_late_payment_may_take_a_unit_that_fits_nobody(
+    wide_line: LineStory, second_free_at: int, verdict: set[str]
+) -> None:
+    wide_line.change(7, "ann-k", "expired")
+    wide_line.change(second_free_at, "amy-k", "expired")
+    wide_line.pay(8, "ann-k")
+    wide_line.buy(10, "dan")
+    assert wide_line.verdict() == verdict
+
+
+@pytest.mark.parametrize(("down", "verdict"), [("redis", set()), ("kafka", {BY_A_LATE_PAYMENT})])
+def test_a_late_payment_must_respect_an_unwritten_entry_while_redis_answers(
+    down: str, verdict: set[str]
+) -> None:
+    line = LineStory()
+    line.buy(1, "ann")
+    entry = line.accept_entry(6, "bob")
+    line.fault(6.5, "freeze", down, seconds=3)
+    line.change(7, "ann-k", "expired")
+    line.pay(8, "ann-k")
+    line.write_entry(10, entry, place=1)
+    assert line.verdict() == verdict
+
+
+@pytest.mark.parametrize(("announced_until", "verdict"), [(7, set()), (9, {BY_A_LATER_ORDER})])
+def test_a_serving_is_not_judged_if_the_ledger_was_lost_before_it_was_announced(
+    line: LineStory, announced_until: int, verdict: set[str]
+) -> None:
+    line.change(7, "ann-k", "expired")
+    line.serve(7.1, "cat-k")
+    line.lose_ledger(5, announced_until, at=9.5)
+    assert line.verdict() == verdict
+
+
+@pytest.mark.parametrize(
+    ("smallest", "verdict"), [(2, set()), (1, {"promise 7: free units fit a waiting order"})]
+)
+def test_at_rest_no_free_unit_fits_a_waiting_order(line: LineStory, smallest: int, verdict: set[str]) -> None:
+    line.look(2000, left=1, shown=1).smallest_waiting = {ITEM: smallest}
+    assert line.verdict() == verdict
+
+
+def test_a_gateway_that_miscounts_the_line(line: LineStory) -> None:
+    line.last_look.waiting, line.last_look.shown_waiting = {ITEM: 2}, {"gateway-1": {ITEM: 3}}
+    assert line.verdict() == {"promise 3: a gateway disagrees with the ledger"}
+
+
+def test_an_order_that_waits_after_the_end(line: LineStory) -> None:
+    line.last_look.waiting, line.last_look.ended = {ITEM: 2}, [SALE]
+    assert line.verdict() == {"promise 7: an order waits in a sale that has ended"}
+
+
+@pytest.mark.parametrize(
+    ("at", "verdict"),
+    [
+        (21, set()),
+        (
+            19,
+            {
+                "promise 6: 409 ended cannot be the answer to buy",
+                "promise 7: an order was left unserved before its sale ended",
+            },
+        ),
+    ],
+)
+def test_only_the_end_of_a_sale_turns_buyers_away(line: LineStory, at: int, verdict: set[str]) -> None:
+    line.sale["ends_at"] = stamp(20)
+    line.change(at, "bob-k", "unserved")
+    line.attempt(at, "dan", 409, code="ended")
+    line.change(22, "ann-k", "expired")
+    assert line.verdict() == verdict
+
+
+def test_a_place_that_changes(line: LineStory) -> None:
+    line.leave(4, "cat-k", place=3)
+    assert line.verdict() == {"promise 7: an order's place changed"}
+
+
+def test_a_place_that_is_given_twice(line: LineStory) -> None:
+    line.join(4, "dan", place=2)
+    assert line.verdict() == {"promise 7: two orders have one place"}
+
+
+@pytest.mark.parametrize(
+    ("at", "verdict"),
+    [(4.05, set()), (5, {"promise 7: an order was put ahead of one that was already waiting"})],
+)
+def test_an_order_joins_the_back_of_the_line(line: LineStory, at: float, verdict: set[str]) -> None:
+    line.join(4, "dan", place=4)
+    line.join(at, "eve", place=3)
+    assert line.verdict() == verdict
+
+
+def test_an_order_that_is_served_without_a_place() -> None:
+    line = LineStory()
+    line.serve(3, line.write_entry(2, line.accept_entry(1, "bob")))
+    assert line.verdict() == {"promise 7: an order was served without a place"}
+
+
+def test_an_order_that_never_gets_a_place(line: LineStory) -> None:
+    line.last_look.unplaced = 1
+    assert line.verdict() == {"promise 7: a waiting order has no place"}
+
+
+def test_a_waiting_order_counts_toward_the_buyers_limit(line: LineStory) -> None:
+    line.write_entry(5, line.accept_entry(4, "ann", quantity=3, key="more"), place=3)
+    line.leave(6, "ann-more")
+    assert line.verdict() == {"promise 1: a buyer is over the sale's limit"}
+
+
+def test_a_lost_entry(line: LineStory) -> None:
+    line.accept_entry(4, "dan")
+    assert line.verdict() == {"promise 2: an accepted purchase is not in the ledger"}
+
+
+@pytest.mark.parametrize("status", ["expired", "waiting"])
+def test_a_waiting_order_that_changes_as_it_may_not(line: LineStory, status: str) -> None:
+    line.change(4, "cat-k", status)
+    assert line.verdict() == {"promise 5: an order changed in a way that is not allowed"}
+
+
+def test_the_time_to_pay_counts_from_the_turn(line: LineStory) -> None:
+    line.change(9, "ann-k", "expired")
+    line.change(9.1, "bob-k", "pending_payment", pay_by=stamp(7.1))
+    assert line.verdict() == {"promise 5: a hold has no time to be paid in"}
+
+
+@pytest.mark.parametrize(
+    ("at", "verdict"), [(4, set()), (8, {"promise 5: a payment in time was turned down"})]
+)
+def test_only_a_payment_from_before_the_turn_stays_due_for_refund(
+    line: LineStory, at: int, verdict: set[str]
+) -> None:
+    early = line.pay_in_vain(at, "bob-k") if at < 7 else None
+    line.change(7, "ann-k", "expired")
+    line.serve(7.1, "bob-k")
+    first = early or line.pay_in_vain(at, "bob-k")
+    answer = first.answer | {"order": line.ledger["bob-k"]}
+    line.call(9, "pay", 200, order="bob-k", asked=first.asked, answer=answer)
+    assert line.verdict() == verdict
+
+
+def test_a_buyer_who_would_wait_and_hears_sold_out(line: LineStory) -> None:
+    line.attempt(4, "dan", 409, code="sold_out", asked={"wait": True})
+    assert line.verdict() == {"promise 6: a buyer who would wait was not let into the line"}
+
+
+@pytest.mark.parametrize(
+    ("max_waiting", "verdict"),
+    [(2, set()), (3, {"promise 6: a buyer was refused for a line that was not full"})],
+)
+def test_a_full_line(line: LineStory, max_waiting: int, verdict: set[str]) -> None:
+    line.sale["max_waiting"] = max_waiting
+    line.attempt(4, "dan", 409, code="line_full", asked={"wait": True})
+    assert line.verdict() == verdict
+
+
+@pytest.mark.parametrize(
+    ("most", "verdict"),
+    [(1, set()), (2, {"promise 6: a buyer was refused for holds that they had not abandoned"})],
+)
+def test_too_many_abandoned_holds(line: LineStory, most: int, verdict: set[str]) -> None:
+    line.sale["max_abandoned"] = most
+    line.change(7, "ann-k", "expired")
+    line.serve(7.1, "bob-k")
+    line.attempt(8, "ann", 409, key="again", code="too_many_abandoned")
+    assert line.verdict() == verdict
+
+
+def entered(**terms: object) -> DrawStory:
+    draw = DrawStory(**terms)
+    for at, buyer in enumerate(("ann", "bob", "cat"), start=1):
+        draw.enter(at, buyer)
+    return draw
+
+
+def finish(draw: DrawStory, **places: int) -> None:
+    """Closes, draws, gives the places, and serves the first."""
+    places = places or {"cat": 1, "ann": 2, "bob": 3}
+    draw.close()
+    draw.draw()
+    draw.rank(**places)
+    draw.serve(17, f"{min(places, key=places.get)}-k")
+
+
+def promise_8(draw: DrawStory) -> set[str]:
+    """For a history whose places no longer follow from its list."""
+    return {rule.removeprefix("promise 8: ") for rule in draw.verdict() if rule.startswith("promise 8")}
+
+
+@pytest.fixture
+def draw() -> DrawStory:
+    """Ann, Bob and Cat have entered."""
+    return entered()
+
+
+def test_a_draw_with_a_withdrawal_a_gap_and_a_latecomer_breaks_nothing(draw: DrawStory) -> None:
+    draw.leave(5, draw.enter(4, "dan"), ticket=None, tier=None)
+    draw.close()
+    draw.leave(14.2, "cat-k")
+    draw.enter(14.5, "eve", ticket=None, tier=None)
+    draw.draw()
+    draw.rank(ann=2, bob=3, eve=4)
+    draw.serve(17, "ann-k")
+    assert draw.verdict() == set()
+
+
+def test_places_in_the_order_of_arrival(draw: DrawStory) -> None:
+    finish(draw, ann=1, bob=2, cat=3)
+    assert draw.verdict() == {"promise 8: a place is not the one that the draw gives"}
+
+
+def test_a_latecomer_who_fills_a_gap(draw: DrawStory) -> None:
+    draw.enter(11, "eve", ticket=None, tier=None)
+    draw.close()
+    draw.leave(14.2, "bob-k")
+    draw.draw()
+    draw.rank(cat=1, ann=2, eve=3)
+    draw.serve(17, "cat-k")
+    assert draw.verdict() == {"promise 8: an order without a ticket is among the draw's places"}
+
+
+@pytest.mark.parametrize(
+    ("places", "verdict"),
+    [((1, 2), set()), ((2, 1), {"promise 8: a place is not the one that the draw gives"})],
+)
+def test_a_buyers_identical_entries_rank_by_their_ids(places: tuple[int, int], verdict: set[str]) -> None:
+    draw = DrawStory(stock=2)
+    draw.enter(1, "ann", key="y")
+    draw.enter(2, "ann", key="x")
+    draw.close()
+    draw.draw()
+    draw.rank(ann_x=places[0], ann_y=places[1])
+    draw.serve(17, "ann-x")
+    draw.serve(17, "ann-y")
+    assert draw.verdict() == verdict
+
+
+@pytest.mark.parametrize(("at", "is_owed"), [(9.9, True), (9.995, False)])
+def test_an_entry_that_is_left_out(draw: DrawStory, at: float, is_owed: bool) -> None:
+    entry = draw.accept_entry(at, "dan", ticket="d" * 32, tier=1)
+    finish(draw)
+    draw.write_entry(18, entry, ticket=None, tier=None, place=4)
+    rule = "promise 8: an entry that was acknowledged before the close is not in the list"
+    assert draw.verdict() == ({rule} if is_owed else set())
+
+
+def test_a_cancel_after_the_list_is_fixed_leaves_the_ticket(draw: DrawStory) -> None:
+    finish(draw)
+    draw.leave(18, "bob-k", ticket=None, tier=None)
+    assert draw.verdict() == {
+        "promise 8: a draw's list is not its orders with a ticket",
+        "promise 8: an entry that was acknowledged before the close is not in the list",
+        "promise 8: an order without a ticket is among the draw's places",
+    }
+
+
+def test_an_entry_from_after_the_close(draw: DrawStory) -> None:
+    draw.enter(11, "dan")
+    finish(draw)
+    assert "an entry from after the close is in the list" in promise_8(draw)
+
+
+def test_a_withdrawn_entry_that_stays_in_the_list(draw: DrawStory) -> None:
+    draw.leave(5, "bob-k")
+    finish(draw, cat=1, ann=2)
+    assert draw.verdict() == {"promise 8: an entry that was cancelled before the close is in the list"}
+
+
+@pytest.mark.parametrize(
+    ("buyer", "line", "rule"),
+    [
+        ("ann", {"ticket": "0" * 32}, "a buyer has two tickets"),
+        ("dan", {"ticket": sha256("ann")[:32]}, "two buyers have one ticket"),
+        ("dan", {"tier": 0}, "an entry is in the wrong tier"),
+        ("vip-1", {"tier": 1}, "an entry is in the wrong tier"),
+    ],
+)
+def test_a_wrong_ticket(buyer: str, line: dict, rule: str) -> None:
+    draw = entered(vip={})
+    draw.leave(5, draw.enter(4, buyer, key="x", **line), ticket=None, tier=None)
+    finish(draw)
+    assert draw.verdict() == {f"promise 8: {rule}"}
+
+
+def test_vips_rank_first() -> None:
+    draw = entered(vip={})
+    draw.enter(4, "vip-1", tier=0)
+    draw.close()
+    draw.draw()
+    draw.rank(**{"vip-1": 1})
+    draw.serve(17, "vip-1-k")
+    assert draw.verdict() == set()
+
+
+@pytest.mark.parametrize("name", ["commitment", "entries_hash", "secret"])
+def test_a_value_that_changes_once_seen(draw: DrawStory, name: str) -> None:
+    finish(draw)
+    draw.view(30, **{name: "0" * 64})
+    assert draw.verdict() == {f"promise 8: a draw's {name} changed"}
+
+
+def test_a_list_that_changes_once_seen(draw: DrawStory) -> None:
+    finish(draw)
+    draw.call(30, "list", 200, answer={"text": draw.list.partition("\n")[2]})
+    assert draw.verdict() == {"promise 8: a draw's list changed"}
+
+
+def test_a_secret_that_shows_early(draw: DrawStory) -> None:
+    draw.view(5, secret=SECRET)
+    finish(draw)
+    assert draw.verdict() == {"promise 8: a draw does not show the values of its state"}
+
+
+def test_a_secret_that_was_not_committed_to(draw: DrawStory) -> None:
+    draw.close()
+    draw.draw(secret="0" * 64)
+    assert promise_8(draw) == {"a draw's secret does not match its commitment"}
+
+
+def test_a_list_that_does_not_match_its_hash(draw: DrawStory) -> None:
+    draw.close()
+    draw.records[-1].answer = {"text": draw.list + f"1 {'f' * 32} 1 {SKU}\n"}
+    draw.draw()
+    assert promise_8(draw) == {
+        "a draw's list does not match its hash",
+        "a draw's list is not its orders with a ticket",
+    }
+
+
+def test_a_list_that_is_not_sorted(draw: DrawStory) -> None:
+    lines = [f"1 {order['ticket']} 1 {SKU}\n" for order in draw.ledger.values()]
+    draw.close(text="".join(sorted(lines, reverse=True)))
+    draw.draw()
+    assert promise_8(draw) == {"a draw's list is not sorted"}
+
+
+def test_a_list_that_is_fixed_early(draw: DrawStory) -> None:
+    draw.close(at=9)
+    draw.draw()
+    assert promise_8(draw) == {"a draw's list was fixed before its close"}
+
+
+def test_a_draw_that_never_finishes(draw: DrawStory) -> None:
+    draw.close()
+    draw.last_look.undrawn = [SALE]
+    assert promise_8(draw) == {
+        "a draw was never finished, or its list never read",
+        "a gateway does not show a draw as drawn",
+    }
+
+
+@pytest.mark.parametrize(
+    ("given_at", "value", "verdict"),
+    [
+        (14.9, "tails", set()),
+        (16, "tails", {"a draw was made before the shop gave the beacon's value"}),
+        (14.9, "heads", {"a draw has another beacon's value than the shop gave first"}),
+    ],
+)
+def test_a_draw_waits_for_its_beacon(given_at: float, value: str, verdict: set[str]) -> None:
+    draw = entered(beacon="a coin")
+    draw.close()
+    draw.reveal(given_at, "tails")
+    draw.draw(beacon_value=value)
+    assert promise_8(draw) == verdict
+
+
+@pytest.mark.parametrize(
+    ("value", "status", "verdict"),
+    [
+        ("heads", 409, set()),
+        ("tails", 409, {"promise 6: 409 invalid_state cannot be the answer to reveal"}),
+        ("heads", 200, {"promise 8: a draw took a second beacon's value"}),
+    ],
+)
+def test_a_draw_takes_one_beacons_value(value: str, status: int, verdict: set[str]) -> None:
+    draw = entered(beacon="a coin")
+    draw.close()
+    draw.reveal(14.9, "tails")
+    draw.draw(beacon_value="tails")
+    draw.rank(bob=1, cat=2, ann=3)
+    draw.serve(17, "bob-k")
+    draw.reveal(20, value, status)
+    assert draw.verdict() == verdict
+
+
+def test_each_fault_is_counted_in_the_phase_in_which_it_began(draw: DrawStory) -> None:
+    finish(draw)
+    draw.change(23, "cat-k", "expired")
+    draw.serve(23.1, "ann-k")
+    for at, kind in ((9.5, "cut"), (12, "kill"), (14.5, "freeze"), (15.5, "wipe"), (20, "roll back")):
+        draw.fault(at, kind, "redis")
+    draw.lose_ledger(15.5, announced_until=19, at=19.5)
+    assert {
+        phase: [f.kind for f in faults] for phase, faults in faults_by_phase(draw.evidence()).items()
+    } == {
+        "close": ["kill"],
+        "draw": ["wipe", "restore"],
+        "serving": ["roll back", "restore"],
+    }

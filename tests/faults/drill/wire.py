@@ -33,8 +33,17 @@ class Connection:
     async def exchange(self, request: bytes) -> Response:
         self.writer.write(request)
         head = (await self.reader.readuntil(b"\r\n\r\n")).lower()
-        length = CONTENT_LENGTH.search(head)
-        return Response(int(head[9:12]), head, await self.reader.readexactly(int(length[1]) if length else 0))
+        return Response(int(head[9:12]), head, await self._read_body(head))
+
+    async def _read_body(self, head: bytes) -> bytes:
+        if b"\r\ntransfer-encoding: chunked" not in head:
+            length = CONTENT_LENGTH.search(head)
+            return await self.reader.readexactly(int(length[1]) if length else 0)
+        chunks = []
+        while size := int(await self.reader.readuntil(b"\r\n"), 16):
+            chunks.append((await self.reader.readexactly(size + 2))[:-2])
+        await self.reader.readexactly(2)
+        return b"".join(chunks)
 
 
 class Pool:

@@ -10,12 +10,15 @@ from ..evidence import Evidence
 from . import (
     accepted,
     announced,
+    drawn,
     guesses,
     health,
     keys,
     outages,
     oversold,
+    overtaken,
     payments,
+    places,
     rejected,
     stranded,
     takings,
@@ -30,6 +33,8 @@ CHECKS = {
     "promise 4": (keys.check,),
     "promise 5": (payments.check, outages.check, announced.check),
     "promise 6": (guesses.check, waits.check),
+    "promise 7": (overtaken.check, places.check),
+    "promise 8": (drawn.check,),
     "health": (health.check,),
 }
 

@@ -6,12 +6,15 @@ from ..evidence import Evidence, OrderEvent, group, seconds
 from .terms import Breaches, stocks
 
 NEXT_STATUSES = {
-    "queued": ("pending_payment", "rejected"),
+    "queued": ("pending_payment", "waiting", "rejected"),
+    "waiting": ("pending_payment", "cancelled", "unserved"),
     "pending_payment": ("paid", "expired", "cancelled"),
     "expired": ("paid",),
     "paid": ("refunded",),
 }
-HOLDS_UNITS = {"pending_payment": True, "paid": True, "expired": False, "cancelled": False, "rejected": False}
+HOLDS_UNITS = {"pending_payment": True, "paid": True} | dict.fromkeys(
+    ("waiting", "unserved", "expired", "cancelled", "rejected"), False
+)
 
 
 def check(evidence: Evidence) -> Breaches:
@@ -97,6 +100,8 @@ def check_life(life: dict[int, OrderEvent]) -> Breaches:
         detail = f"{order.id}: {was} to {order.status} in version {order.version}, as {event.type}"
         if event.type == "order.snapshot":
             is_allowed = order.status in (was, *NEXT_STATUSES.get(was, ()))
+        elif event.type == "order.ranked":
+            is_allowed = was == order.status == "waiting" and not before.order.place and bool(order.place)
         elif was == order.status:
             is_allowed = event.type.startswith("payment.")
         else:
@@ -105,6 +110,8 @@ def check_life(life: dict[int, OrderEvent]) -> Breaches:
             yield "an order changed in a way that is not allowed", detail
         elif event.type == "order.expired" and order.updated_at < order.pay_by:
             yield "an order expired early", detail
+        elif event.type == "order.pending_payment" and (order.pay_by or 0) <= order.updated_at:
+            yield "a hold has no time to be paid in", detail
 
 
 def check_sales(evidence: Evidence) -> Breaches:

@@ -1,9 +1,9 @@
 """No program crashed. Seckill's own audit raised an alarm only for lost data, and always for a ledger's."""
 
 from ..evidence import Evidence
-from ..history import Call, Fault, LedgerLoss, Mishap
+from ..history import Call, LedgerLoss, Mishap
 from ..plan import LEDGER_LOSSES
-from .terms import RECOVERY_SECONDS, Breaches
+from .terms import RECOVERY_SECONDS, Breaches, overlaps
 
 ALARMS = ("Sanitizer", "runtime error:", "Assertion")
 LEDGER_IS_BEHIND = ("held", "missing_in_ledger", "stale_in_ledger")
@@ -32,16 +32,13 @@ def check_alarm(evidence: Evidence, loss: LedgerLoss) -> Breaches:
             yield "the audit passed a sale of which the ledger had lost changes", evidence.describe(call)
 
 
-def expected_problems(evidence: Evidence, audit: Call) -> tuple[str, ...]:
-    is_behind = any(
-        fault.kind in LEDGER_LOSSES and fault.began < audit.received and audit.sent < fault.ended
-        for fault in evidence.all(Fault)
-    )
-    has_lost_requests = any(
-        fault.kind == "empty" and fault.began < audit.received and audit.sent < fault.ended + RECOVERY_SECONDS
-        for fault in evidence.all(Fault)
-    )
-    return ("closed_for_repair", *LEDGER_IS_BEHIND * is_behind, *("stranded",) * has_lost_requests)
+def expected_problems(evidence: Evidence, audit: Call) -> list[str]:
+    expected = ["closed_for_repair"]
+    if overlaps(evidence, audit, LEDGER_LOSSES):
+        expected += LEDGER_IS_BEHIND
+    if overlaps(evidence, audit, ("empty",), RECOVERY_SECONDS):
+        expected.append("stranded")
+    return expected
 
 
 def check_audits(evidence: Evidence) -> Breaches:

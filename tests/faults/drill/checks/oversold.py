@@ -1,14 +1,15 @@
-"""Promise 1: units never pass a stock or a limit. The drill never lowers either."""
+"""Promise 1: units never pass a stock or a limit. The drill never lowers either.
+
+A waiting order counts toward its buyer's limits, but not toward the stock.
+"""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..evidence import Content, Evidence, seconds
+from ..evidence import Content, Evidence, Order, seconds
 from ..history import Json
-from .terms import Breaches, item_of, passes, stocks
-
-CLOCK_GRAIN_SECONDS = 0.002
+from .terms import CLOCK_GRAIN_SECONDS, Breaches, item_of, passes, stocks
 
 
 class Change(NamedTuple):
@@ -22,22 +23,29 @@ class Holdings:
         self._sales = evidence.sales
         self.units: Counter[tuple[str, ...]] = Counter()
 
-    def add(self, content: Content, units: int, stock: int) -> Breaches:
+    def add_to_item(self, content: Content, units: int, stock: int) -> Breaches:
+        yield from self._add("an item is oversold", (content.sale, content.sku), units, stock)
+
+    def add_to_buyer(self, content: Content, units: int) -> Breaches:
         sale, buyer, sku = content[:3]
         definition = self._sales[sale]
-        for rule, scope, limit in (
-            ("an item is oversold", (sale, sku), stock),
-            ("a buyer is over the sale's limit", (sale, buyer), definition["per_buyer_limit"]),
-            (
-                "a buyer is over an item's limit",
-                (sale, buyer, sku),
-                item_of(definition, sku)["per_buyer_limit"],
-            ),
-        ):
-            before = self.units[scope]
-            self.units[scope] += units
-            if passes(before + units, limit) and not passes(before, limit):
-                yield rule, f"{' '.join(scope)}: orders hold more than {limit} units"
+        in_sale, in_item = definition["per_buyer_limit"], item_of(definition, sku)["per_buyer_limit"]
+        yield from self._add("a buyer is over the sale's limit", (sale, buyer), units, in_sale)
+        yield from self._add("a buyer is over an item's limit", (sale, buyer, sku), units, in_item)
+
+    def _add(self, rule: str, scope: tuple[str, ...], units: int, limit: int | None) -> Breaches:
+        before = self.units[scope]
+        self.units[scope] += units
+        if passes(before + units, limit) and not passes(before, limit):
+            yield rule, f"{' '.join(scope)}: orders have more than {limit} units"
+
+
+def is_holding(order: Order) -> bool:
+    return order.holds_units
+
+
+def counts_for_buyer(order: Order) -> bool:
+    return order.holds_units or order.status == "waiting"
 
 
 def check(evidence: Evidence) -> Breaches:
@@ -48,10 +56,13 @@ def check(evidence: Evidence) -> Breaches:
 def check_the_end(evidence: Evidence) -> Breaches:
     holdings = Holdings(evidence)
     for order in evidence.orders.values():
-        if order.holds_units:
-            stock = item_of(evidence.sales[order.content.sale], order.content.sku)["stock"]
-            for rule, detail in holdings.add(order.content, order.content.quantity, stock):
-                yield rule, f"{detail} at the end"
+        content, breaches = order.content, []
+        if is_holding(order):
+            stock = item_of(evidence.sales[content.sale], content.sku)["stock"]
+            breaches += holdings.add_to_item(content, content.quantity, stock)
+        if counts_for_buyer(order):
+            breaches += holdings.add_to_buyer(content, content.quantity)
+        yield from ((rule, f"{detail} at the end") for rule, detail in breaches)
     for row in evidence.items:
         counted = (row["stock"], row["held"] + row["paid"])
         summed = (stocks(evidence.sales[row["sale"]])[row["sku"]], holdings.units[row["sale"], row["sku"]])
@@ -62,7 +73,7 @@ def check_the_end(evidence: Evidence) -> Breaches:
             yield "the ledger's counts differ from its orders", detail
 
 
-def certain_holds(evidence: Evidence) -> Iterator[Change]:
+def certain_holds(evidence: Evidence, counts: Callable[[Order], bool]) -> Iterator[Change]:
     """`updated_at` is when a transaction began, and not when it committed. But a change commits after that
     and before it is published. So units were certainly held from the publication of the change that took
     them to the `updated_at` of the change that gave them back."""
@@ -72,9 +83,9 @@ def certain_holds(evidence: Evidence) -> Iterator[Change]:
             continue  # A missing event may be the one that gave the units back.
         for event in life.values():
             content = event.order.content
-            if event.order.holds_units and since is None:
+            if counts(event.order) and since is None:
                 since = event.published + CLOCK_GRAIN_SECONDS
-            elif not event.order.holds_units and since is not None:
+            elif not counts(event.order) and since is not None:
                 if since < event.order.updated_at:
                     yield Change(since, content.quantity, content)
                     yield Change(event.order.updated_at, -content.quantity, content)
@@ -97,9 +108,12 @@ def check_the_way(evidence: Evidence) -> Breaches:
     restocks = certain_restocks(evidence)
     offered = {sale: stocks(definition) for sale, definition in evidence.sales.items()}
     holdings = Holdings(evidence)
-    for at, units, content in sorted(certain_holds(evidence)):
+    for at, units, content in sorted(certain_holds(evidence, is_holding)):
         while restocks and seconds(restocks[-1]["updated_at"]) <= at:
             definition = restocks.pop()
             offered[definition["id"]] = stocks(definition)
-        for rule, detail in holdings.add(content, units, offered[content.sale][content.sku]):
+        for rule, detail in holdings.add_to_item(content, units, offered[content.sale][content.sku]):
+            yield rule, f"{detail} at {evidence.when(at)}"
+    for at, units, content in sorted(certain_holds(evidence, counts_for_buyer)):
+        for rule, detail in holdings.add_to_buyer(content, units):
             yield rule, f"{detail} at {evidence.when(at)}"

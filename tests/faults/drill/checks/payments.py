@@ -17,7 +17,7 @@ def check(evidence: Evidence) -> Breaches:
         kept = evidence.orders.get(call.order)
         if kept is None or call.asked["payment_id"] not in kept.payments:
             yield "an acknowledged payment is not in the ledger", evidence.describe(call)
-        elif rule := judge(call, kept, refunds.get(payment_of(call), [])):
+        elif rule := judge(evidence, call, kept, refunds.get(payment_of(call), [])):
             yield rule, f"{evidence.describe(call)}; the order is {kept.status}, with {kept.payments}"
 
     reported = set(map(payment_of, evidence.calls("pay")))
@@ -29,7 +29,15 @@ def check(evidence: Evidence) -> Breaches:
             yield "an order's status and payments disagree", f"{order.id} is {order.status}: {order.payments}"
 
 
-def judge(call: Call, kept: Order, refunds: list[Call]) -> str | None:
+def may_have_come_while_waiting(evidence: Evidence, call: Call) -> bool:
+    """Such a payment stays `refund_due` when it is reported again after the order's turn has come."""
+    life = [event.order for event in evidence.lives.get(call.order, {}).values()]
+    return call.answer["order"]["place"] is not None and not any(
+        order.status == "pending_payment" and call.asked["payment_id"] not in order.payments for order in life
+    )
+
+
+def judge(evidence: Evidence, call: Call, kept: Order, refunds: list[Call]) -> str | None:
     """The rule that the order's final state breaks, given this answer."""
     told, now = call.answer["payment"]["status"], kept.payments[call.asked["payment_id"]]
     if call.action == "refund":
@@ -39,7 +47,8 @@ def judge(call: Call, kept: Order, refunds: list[Call]) -> str | None:
     is_right_amount = call.asked["amount"] == kept.content.amount
     if told != "accepted":
         is_payable = is_right_amount and call.answer["order"]["status"] == "pending_payment"
-        return "a payment in time was turned down" if is_payable else None
+        is_in_time = is_payable and not may_have_come_while_waiting(evidence, call)
+        return "a payment in time was turned down" if is_in_time else None
     if not is_right_amount:
         return "a wrong amount was accepted"
     if kept.status != ("refunded" if now == "refunded" else "paid"):

@@ -1,0 +1,79 @@
+"""The buyers in the sales with a line. Some wait, and others try to get past them."""
+
+import asyncio
+
+from .actors import Actors
+from .crowd import Crowd
+from .history import VIP_PREFIX, Call, Json, now
+from .line_shop import ITEMS, VIEW_SECONDS, LineSale, LineShop
+from .shop import Shop
+from .winner import Winner
+
+LANES = 32
+BUYERS, KEEN_BUYERS, VIPS = 2000, 12, 100
+PATIENCE_SECONDS = 40  # At most. The order stays in the line after its buyer has gone.
+
+
+class LineCrowd(Crowd):
+    def __init__(self, actors: Actors, shop: Shop, lines: LineShop, rate: float) -> None:
+        super().__init__(actors, shop, rate, LANES)
+        self._lines = lines
+
+    def _new_purchase(self, gateway: str) -> Call:
+        """The keen buyers enter a draw several times."""
+        random = self._actors.random
+        kinds = (("buyer-", BUYERS), ("buyer-", KEEN_BUYERS), (VIP_PREFIX, VIPS))
+        prefix, count = random.choices(kinds, (75, 20, 5))[0]
+        sku = random.choices(list(ITEMS), [item.demand for item in ITEMS.values()])[0]
+        wish: Json = {"sku": sku, "quantity": random.choice(ITEMS[sku].quantities)}
+        if wish["quantity"] < ITEMS[sku].least_that_waits:
+            wish["wait"] = False
+        elif self._actors.chance(0.8):
+            wish["wait"] = self._actors.chance(0.6)
+        buyer, key = f"{prefix}{random.randrange(count)}", f"line-key-{next(self._keys)}"
+        return Call("buy", gateway, self._lines.any_sale().id, buyer, key, asked=wish)
+
+    async def _follow(self, purchase: Call) -> None:
+        await Waiter(self._actors, purchase, self._lines.sales[purchase.sale]).act()
+
+
+class Waiter(Winner):
+    """Waits for their turn or leaves the line, and with a hold does as any other winner."""
+
+    def __init__(self, actors: Actors, purchase: Call, sale: LineSale) -> None:
+        super().__init__(actors, purchase, sale.definition)
+        self._sale = sale
+
+    async def act(self) -> None:
+        if self._order["status"] == "waiting":
+            weights = {self._leave: 14, self._be_removed_by_shop: 3, self._pay_too_early: 3, self._stay: 80}
+            self._actors.spawn(self._actors.random.choices(list(weights), list(weights.values()))[0]())
+            await self._await_turn()
+        if self._order["status"] in ("queued", "pending_payment"):
+            await (self._pay_late() if self._actors.chance(0.15) else super().act())
+
+    async def _await_turn(self) -> None:
+        """Asks for the order only to learn its place, and when the public sale shows its turn near."""
+        sale, give_up_at = self._sale, now() + self._actors.random.uniform(0.25, 1) * PATIENCE_SECONDS
+        while self._order["status"] == "waiting" and sale.is_kept and now() < give_up_at:
+            await asyncio.sleep(VIEW_SECONDS)
+            if sale.state == "drawn" and (self._order["place"] or 0) <= sale.serving(self._order["sku"]) + 1:
+                asked = {"wait": 2, "after_version": self._order["version"]}
+                self._order = (
+                    await self._send("poll", self._actors.any_gateway(), asked)
+                ).answer or self._order
+
+    async def _leave(self) -> None:
+        """In a draw this falls before the close, between the close and the ranking, or afterwards."""
+        await self._actors.pause(self._actors.random.choice((0, 2, 10)))
+        await self._send("cancel", self._actors.any_gateway(), {})
+
+    async def _be_removed_by_shop(self) -> None:
+        await self._actors.pause(self._actors.random.choice((0, 10)))
+        await self._send("revoke", self._actors.any_worker(), {})
+
+    async def _pay_too_early(self) -> None:
+        await self._pay("early")
+
+    async def _stay(self) -> None:
+        pass

@@ -27,6 +27,8 @@
     X("consume",      consume_job)         /* pipeline/consume.c */ \
     X("consume_vip",  consume_vip_job)     /* pipeline/consume.c */ \
     X("expire",       expire_job)          /* pipeline/expire.c */ \
+    X("line",         line_job)            /* line/line.c */ \
+    X("draw",         draw_job)            /* line/draw.c */ \
     X("relay_redis",  relay_to_redis_job)  /* pipeline/relay.c */ \
     X("relay_events", relay_to_events_job) /* pipeline/relay.c */ \
     X("webhooks",     webhooks_job)        /* webhooks/webhooks.c */ \

@@ -13,6 +13,7 @@ static const struct {
     [EVENT_PAYMENT_REFUNDED] = {"payment.refunded", .is_about_payment = true},
     [EVENT_SALE_SNAPSHOT] = {"sale.snapshot", .is_of_sale = true, .is_snapshot = true},
     [EVENT_ORDER_SNAPSHOT] = {"order.snapshot", .is_snapshot = true},
+    [EVENT_ORDER_RANKED] = {.name = "order.ranked"},
 };
 _Static_assert(COUNT_OF(types) == EVENT_TYPE_COUNT, "each type of event needs a row");
 
@@ -22,7 +23,8 @@ bool event_is_of_sale(enum event_type type) {
     return types[type].is_of_sale;
 }
 
-bool event_is_about_money(enum event_type type, const struct order *order) {
+bool event_is_urgent(enum event_type type, const struct order *order) {
+    if (type == EVENT_ORDER_STATUS && order->status == ORDER_PENDING_PAYMENT) return order_was_served(order);
     if (type == EVENT_ORDER_STATUS) return order_status_holding(order->status) == HOLDING_PAID;
     if (type == EVENT_ORDER_SNAPSHOT) return order->payment_count > 0;
     return types[type].is_about_payment;
@@ -82,7 +84,7 @@ void event_write_sale(enum event_type type, const struct sale *sale, enum audien
                       struct buffer *out) {
     event_begin(out, "sale", sale->id, sale->version, types[type].is_snapshot, types[type].name,
                 sale->updated_at_ms);
-    if (audience == FOR_KAFKA) sale_write_salt(sale, out);
+    if (audience == FOR_KAFKA) sale_write_secrets(sale, out);
     json_begin_object(out, "data");
     sale_write(sale, NULL, out);
     json_end_object(out);

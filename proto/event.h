@@ -15,6 +15,7 @@ enum event_type {
     EVENT_PAYMENT_REFUNDED,
     EVENT_SALE_SNAPSHOT, /* A snapshot repeats a state that was announced before. */
     EVENT_ORDER_SNAPSHOT,
+    EVENT_ORDER_RANKED, /* A waiting order has got its place. */
     EVENT_TYPE_COUNT,
 };
 
@@ -22,10 +23,11 @@ enum event_type {
 
 bool event_is_of_sale(enum event_type type);
 
-/* Whether the event tells the shop to ship or to refund, or confirms a refund. */
-bool event_is_about_money(enum event_type type, const struct order *order);
+/* Whether the event tells the shop to ship or to refund, confirms a refund, or starts the time to pay of a
+ * buyer who has waited. */
+bool event_is_urgent(enum event_type type, const struct order *order);
 
-/* Only Kafka gets a sale's salt, which a ledger rebuilt from events needs to tie keys to orders. */
+/* Only Kafka gets a sale's secrets, which a ledger that is rebuilt from events needs. */
 enum audience { FOR_KAFKA, FOR_WEBHOOK };
 
 #define EVENT_FORMAT 1

@@ -16,12 +16,21 @@ const char *const payment_status_names[] = {"accepted", "refund_due", "refunded"
 void order_set_queued(struct order *order, int64_t created_at_ms) {
     order->status = ORDER_QUEUED;
     order->reason = REASON_NONE;
-    order->holds_units = status_holdings[ORDER_QUEUED] != HOLDING_NOTHING;
+    order->holds_units = true;
+    order->is_given_up = false;
+    order->tier = TIER_NONE;
+    order->place = PLACE_NONE;
     order->version = 0;
     order->created_at_ms = order->updated_at_ms = created_at_ms;
     order->pay_by_ms = TIME_NONE;
     order->payments = NULL;
     order->payment_count = 0;
+}
+
+void order_set_waiting(struct order *order, enum tier tier) {
+    order->status = ORDER_WAITING;
+    order->holds_units = false;
+    order->tier = tier;
 }
 
 void order_copy(struct order *to, const struct order *from) {
@@ -57,9 +66,30 @@ enum holding order_status_holding(enum order_status status) {
     return status_holdings[status];
 }
 
+bool order_status_holds_units(enum order_status status) {
+    return status_holdings[status] == HOLDING_UNPAID || status_holdings[status] == HOLDING_PAID;
+}
+
 enum holding order_holding(const struct order *order) {
-    if (!order->holds_units) return HOLDING_NOTHING;
+    if (!order->holds_units) return order->status == ORDER_WAITING ? HOLDING_WAITING : HOLDING_NOTHING;
     return status_holdings[order->status] == HOLDING_PAID ? HOLDING_PAID : HOLDING_UNPAID;
+}
+
+bool order_was_served(const struct order *order) {
+    return order->place != PLACE_NONE && order->pay_by_ms != TIME_NONE;
+}
+
+bool order_is_abandoned(const struct order *order) {
+    return order->status == ORDER_EXPIRED || order->is_given_up;
+}
+
+/* An order has a deadline once it has been payable. One that is cancelled may have been waiting instead. */
+static bool has_fitting_deadline(const struct order *order) {
+    bool has_deadline = order->pay_by_ms != TIME_NONE;
+    if (order->status == ORDER_CANCELLED) return has_deadline || !order->is_given_up;
+    bool was_never_payable =
+        order->status == ORDER_REJECTED || order->status == ORDER_WAITING || order->status == ORDER_UNSERVED;
+    return has_deadline != was_never_payable && !order->is_given_up;
 }
 
 bool order_is_coherent(const struct order *order) {
@@ -68,14 +98,11 @@ bool order_is_coherent(const struct order *order) {
         if (order_find_payment(order, order->payments[i].id) != &order->payments[i]) return false;
         accepted += order->payments[i].status == PAYMENT_ACCEPTED;
     }
-    bool is_rejected = order->status == ORDER_REJECTED;
     if (order->status == ORDER_QUEUED || order->version <= 0) return false;
     if (accepted != (order->status == ORDER_PAID)) return false;
-    /* Only a rejected order has a reason, and only it lacks a deadline. */
-    if ((order->reason != REASON_NONE) != is_rejected || (order->pay_by_ms == TIME_NONE) != is_rejected)
-        return false;
-    return order->status == ORDER_REFUNDED ||
-           order->holds_units == (status_holdings[order->status] != HOLDING_NOTHING);
+    if ((order->reason != REASON_NONE) != (order->status == ORDER_REJECTED)) return false;
+    if (!has_fitting_deadline(order)) return false;
+    return order->status == ORDER_REFUNDED || order->holds_units == order_status_holds_units(order->status);
 }
 
 struct payment *order_find_payment(const struct order *order, const char *payment_id) {
@@ -104,6 +131,8 @@ void order_write_purchase(const struct order *order, struct buffer *out) {
 }
 
 void order_write(const struct order *order, struct buffer *out) {
+    char ticket[TICKET_SIZE];
+    if (order->tier != TIER_NONE) order_id_ticket(&order->id, ticket);
     order_write_purchase(order, out);
     json_put_string(out, "status", order_status_names[order->status]);
     json_put_bool(out, "holds_units", order->holds_units);
@@ -111,6 +140,10 @@ void order_write(const struct order *order, struct buffer *out) {
     json_put_string(out, "reason", order->reason != REASON_NONE ? order_reason_names[order->reason] : NULL);
     json_put_time(out, "updated_at", order->updated_at_ms);
     json_put_time(out, "pay_by", order->pay_by_ms);
+    json_put_string(out, "ticket", order->tier != TIER_NONE ? ticket : NULL);
+    json_put_optional(out, "tier", order_shown_tier(order), NO_SHOWN_TIER);
+    json_put_optional(out, "place", order->place, PLACE_NONE);
+    json_put_bool(out, "abandoned", order_is_abandoned(order));
     json_begin_array(out, "payments");
     order_write_payments(order, out);
     json_end_array(out);
@@ -135,11 +168,7 @@ void orders_write(const struct order *orders, size_t count, struct buffer *out) 
 void payment_write(const struct payment *payment, struct buffer *out) {
     json_put_string(out, "id", payment->id);
     json_put_string(out, "status", payment_status_names[payment->status]);
-    if (payment->amount == AMOUNT_NONE) {
-        json_put_null(out, "amount");
-    } else {
-        json_put_integer(out, "amount", payment->amount);
-    }
+    json_put_optional(out, "amount", payment->amount, AMOUNT_NONE);
     json_put_time(out, "at", payment->at_ms);
 }
 
@@ -165,6 +194,13 @@ bool order_read_purchase(const struct json_object *object, struct order *order) 
         return false;
     }
     order_set_queued(order, created_at_ms);
+    return true;
+}
+
+bool order_read_tier(const struct json_object *object, struct order *order) {
+    int64_t shown = NO_SHOWN_TIER;
+    if (!json_read_integer(object, "tier", JSON_NULLABLE, 0, TIER_ORDINARY - TIER_VIP, &shown)) return false;
+    order->tier = (enum tier)(shown + TIER_VIP);
     return true;
 }
 
@@ -203,6 +239,7 @@ bool order_read_payments(struct order *order, struct slice text, struct error *e
 
 bool order_read(const struct json_object *object, struct order *order) {
     int status, reason = REASON_NONE;
+    bool is_abandoned = false;
     const cJSON *payments;
     if (!json_expect_object(object, NULL) || !order_read_purchase(object, order) ||
         !json_read_choice(object, "status", JSON_REQUIRED, order_status_names, &status) ||
@@ -211,11 +248,15 @@ bool order_read(const struct json_object *object, struct order *order) {
         !json_read_integer(object, "version", JSON_REQUIRED, 1, INT32_MAX, &order->version) ||
         !json_read_time(object, "updated_at", JSON_REQUIRED, &order->updated_at_ms) ||
         !json_read_time(object, "pay_by", JSON_NULLABLE, &order->pay_by_ms) ||
+        !order_read_tier(object, order) ||
+        !json_read_integer(object, "place", JSON_NULLABLE, 1, JSON_MAX_INTEGER, &order->place) ||
+        !json_read_bool(object, "abandoned", JSON_OPTIONAL, &is_abandoned) ||
         !json_read_array(object, "payments", JSON_REQUIRED, 0, ORDER_MAX_PAYMENTS, &payments) ||
         !read_payments(payments, order, object->error)) {
         return false;
     }
     order->status = (enum order_status)status;
     order->reason = (enum order_reason)reason;
+    order->is_given_up = is_abandoned && order->status != ORDER_EXPIRED;
     return order_is_coherent(order) || json_refuse(object, "status", "does not fit the rest of the order");
 }

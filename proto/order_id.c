@@ -47,6 +47,13 @@ void order_id_range(struct slice prefix, struct order_id *first, struct order_id
     memcpy(last->bytes, prefix.data, prefix.len);
 }
 
+void order_id_ticket(const struct order_id *id, char ticket[TICKET_SIZE]) {
+    uint8_t digest[SHA256_BYTES];
+    const struct slice parts[] = {SLICE("ticket"), order_id_buyer_tag(id)};
+    crypto_sha256(parts, COUNT_OF(parts), digest);
+    crypto_hex_encode(digest, TICKET_SIZE / 2, ticket);
+}
+
 /* Five bytes are eight digits. */
 void order_id_format(const struct order_id *id, char text[ORDER_ID_SIZE]) {
     for (const uint8_t *five = id->bytes; five < id->bytes + ORDER_ID_BYTES; five += 5) {

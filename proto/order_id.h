@@ -16,6 +16,7 @@
 #define BUYER_TAG_BYTES 12
 #define LINK_BYTES 8     /* The rest of an id, after the tag. */
 #define ORDER_ID_SIZE 33 /* As text, with its NUL. */
+#define TICKET_SIZE 33   /* Likewise. */
 
 struct salt {
     uint8_t bytes[SALT_BYTES];
@@ -47,6 +48,9 @@ static inline int order_id_compare(const struct order_id *a, const struct order_
 
 /* The lowest and highest ids that start with `prefix`. */
 void order_id_range(struct slice prefix, struct order_id *first, struct order_id *last);
+
+/* The ticket of an order's buyer, for a draw. It is a hash of their tag, so it does not show their ids. */
+void order_id_ticket(const struct order_id *id, char ticket[TICKET_SIZE]);
 
 void order_id_format(const struct order_id *id, char text[ORDER_ID_SIZE]);
 bool order_id_parse(struct slice text, struct order_id *id);

@@ -1,22 +1,13 @@
 #include "proto/packed.h"
 
-enum { AMOUNT_BYTES = 7, FORMAT_SHIFT = 4, HOLDING_MASK = (1 << FORMAT_SHIFT) - 1 };
+_Static_assert(PACKED_EXPIRED == ORDER_EXPIRED, "Lua reads the status");
 
-void order_pack(const struct order *order, struct buffer *out) {
-    struct slice sku = slice_of(order->sku);
-    struct packed_head head;
-    FIELD_SET(head.created_at, order->created_at_ms);
-    FIELD_SET(head.version, order->version);
-    FIELD_SET(head.holding, (PACKED_FORMAT - 1) << FORMAT_SHIFT | order_holding(order));
-    FIELD_SET(head.quantity, order->quantity);
-    FIELD_SET(head.sku, sku.len);
-    buffer_add(out, slice_bytes(&head, sizeof head));
-    buffer_add(out, sku);
-    pack_integer(out, order->amount, AMOUNT_BYTES);
-    buffer_add(out, slice_bytes(order->currency, CURRENCY_SIZE - 1));
-    pack_slice(out, slice_of(order->buyer), 1);
-    if (order->version == 0) return;
+static bool needs_line(const struct order *order) {
+    return order->status == ORDER_WAITING || order->place != PLACE_NONE || order->tier != TIER_NONE ||
+           order->is_given_up;
+}
 
+static void pack_state(const struct order *order, struct buffer *out) {
     pack_integer(out, order->status, 1);
     pack_integer(out, order->reason, 1);
     pack_integer(out, order->updated_at_ms, TIME_BYTES);
@@ -31,24 +22,33 @@ void order_pack(const struct order *order, struct buffer *out) {
     }
 }
 
-void order_unpack(struct unpacker *in, struct order *order) {
+static void pack_line(const struct order *order, struct buffer *out) {
+    struct packed_line line;
+    FIELD_SET(line.place, order->place);
+    FIELD_SET(line.tier, order->tier);
+    FIELD_SET(line.was_served, order_was_served(order));
+    FIELD_SET(line.is_given_up, order->is_given_up);
+    buffer_add(out, slice_bytes(&line, sizeof line));
+}
+
+void order_pack(const struct order *order, struct buffer *out) {
+    struct slice sku = slice_of(order->sku);
     struct packed_head head;
-    unpack_bytes(in, &head, sizeof head);
-    int64_t format = 1 + (FIELD_GET(head.holding) >> FORMAT_SHIFT),
-            holding = FIELD_GET(head.holding) & HOLDING_MASK;
-    order_set_queued(order, FIELD_GET(head.created_at));
-    order->version = FIELD_GET(head.version);
-    order->holds_units = holding != HOLDING_NOTHING;
-    order->quantity = FIELD_GET(head.quantity);
-    order->sku[0] = '\0';
-    bool has_sku = slice_copy(unpack_slice(in, (size_t)FIELD_GET(head.sku)), order->sku, sizeof order->sku);
-    in->failed |= format != PACKED_FORMAT || holding >= HOLDING_COUNT || !has_sku;
+    FIELD_SET(head.created_at, order->created_at_ms);
+    FIELD_SET(head.version, order->version);
+    FIELD_SET(head.holding, order_holding(order) + (needs_line(order) ? PACKED_WITH_LINE : 0));
+    FIELD_SET(head.quantity, order->quantity);
+    FIELD_SET(head.sku, sku.len);
+    buffer_add(out, slice_bytes(&head, sizeof head));
+    buffer_add(out, sku);
+    pack_integer(out, order->amount, AMOUNT_BYTES);
+    buffer_add(out, slice_bytes(order->currency, CURRENCY_SIZE - 1));
+    pack_slice(out, slice_of(order->buyer), 1);
+    if (order->version > 0) pack_state(order, out);
+    if (needs_line(order)) pack_line(order, out);
+}
 
-    order->amount = unpack_integer(in, AMOUNT_BYTES);
-    slice_copy(unpack_slice(in, CURRENCY_SIZE - 1), order->currency, sizeof order->currency);
-    unpack_string(in, order->buyer, sizeof order->buyer);
-    if (order->version == 0) return;
-
+static void unpack_state(struct unpacker *in, struct order *order) {
     order->status = (enum order_status)unpack_choice(in, ORDER_STATUS_COUNT);
     order->reason = (enum order_reason)unpack_choice(in, REASON_COUNT);
     order->updated_at_ms = unpack_integer(in, TIME_BYTES);
@@ -60,4 +60,35 @@ void order_unpack(struct unpacker *in, struct order *order) {
         payment->amount = unpack_integer(in, AMOUNT_BYTES) - 1;
         payment->at_ms = unpack_integer(in, TIME_BYTES);
     }
+}
+
+static void unpack_line(struct unpacker *in, struct order *order) {
+    struct packed_line line;
+    unpack_bytes(in, &line, sizeof line);
+    order->place = FIELD_GET(line.place);
+    order->tier = (enum tier)(FIELD_GET(line.tier) % TIER_COUNT);
+    order->is_given_up = FIELD_GET(line.is_given_up) == 1;
+    in->failed |= FIELD_GET(line.tier) != order->tier || FIELD_GET(line.is_given_up) != order->is_given_up ||
+                  FIELD_GET(line.was_served) != order_was_served(order);
+}
+
+void order_unpack(struct unpacker *in, struct order *order) {
+    struct packed_head head;
+    unpack_bytes(in, &head, sizeof head);
+    bool has_line = FIELD_GET(head.holding) >= PACKED_WITH_LINE;
+    int64_t holding = FIELD_GET(head.holding) - (has_line ? PACKED_WITH_LINE : 0);
+    order_set_queued(order, FIELD_GET(head.created_at));
+    order->version = FIELD_GET(head.version);
+    order->holds_units = holding != HOLDING_NOTHING;
+    if (holding == HOLDING_WAITING) order_set_waiting(order, TIER_NONE);
+    order->quantity = FIELD_GET(head.quantity);
+    order->sku[0] = '\0';
+    bool has_sku = slice_copy(unpack_slice(in, (size_t)FIELD_GET(head.sku)), order->sku, sizeof order->sku);
+    in->failed |= holding >= (has_line ? HOLDING_COUNT : HOLDING_WAITING) || !has_sku;
+
+    order->amount = unpack_integer(in, AMOUNT_BYTES);
+    slice_copy(unpack_slice(in, CURRENCY_SIZE - 1), order->currency, sizeof order->currency);
+    unpack_string(in, order->buyer, sizeof order->buyer);
+    if (order->version > 0) unpack_state(in, order);
+    if (has_line) unpack_line(in, order);
 }

@@ -2,10 +2,11 @@
  * are in bytes:
  *
  *     struct packed_head, then the SKU, amount 7, currency 3, buyer 1+n
- *     unless queued: status 1, reason 1, updated_at 6, pay_by + 1 6, payment count 1
- *     each payment:  id 1+n, status 1, amount + 1 7, at 6
+ *     past version 0: status 1, reason 1, updated_at 6, pay_by + 1 6, payment count 1
+ *     each payment:   id 1+n, status 1, amount + 1 7, at 6
+ *     in format 2:    struct packed_line
  *
- * A field that may be none (-1) is stored plus one. */
+ * A field that may be none (-1) is stored plus one. Format 2 is used only for an order that needs it. */
 #pragma once
 
 #include "common/base/pack.h"
@@ -13,17 +14,27 @@
 
 #define TIME_BYTES 6
 #define VERSION_BYTES 4
-#define PACKED_FORMAT 1
+#define PACKED_WITH_LINE 16 /* Added to the holding in format 2. */
+#define PACKED_EXPIRED 4    /* ORDER_EXPIRED, for Lua. */
+#define AMOUNT_BYTES 7
 
 /* The part that Redis's scripts read too. They take its layout from here: see common/embed.cmake. */
 struct packed_head {
     uint8_t created_at[TIME_BYTES];
     uint8_t version[VERSION_BYTES]; /* The order's. */
-    /* The low four bits are an `enum holding`, and the high four the record's format less one. So to a reader
-     * of format 1, a record of any later format has an invalid holding, and is unreadable. */
+    /* The low four bits are an `enum holding`, and the high four the record's format less one. So to any
+     * reader, a record of a later format has an invalid holding, and is unreadable. */
     uint8_t holding[1];
     uint8_t quantity[4];
     uint8_t sku[1]; /* Its length. */
+};
+
+/* The last bytes of a record of format 2, which the scripts read too. */
+struct packed_line {
+    uint8_t place[6];
+    uint8_t tier[1];
+    uint8_t was_served[1];
+    uint8_t is_given_up[1];
 };
 
 /* Reads or writes an integer field of a record's struct. */

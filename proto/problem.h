@@ -10,6 +10,7 @@
     X(UNAUTHORIZED, "unauthorized", 401)                                                                     \
     X(TOKEN_REQUIRED, "token_required", 403)                                                                 \
     X(TOKEN_INVALID, "token_invalid", 403)                                                                   \
+    X(NOT_ELIGIBLE, "not_eligible", 403)                                                                     \
     X(SALE_NOT_FOUND, "sale_not_found", 404)                                                                 \
     X(NOT_STARTED, "not_started", 409)                                                                       \
     X(PAUSED, "paused", 409)                                                                                 \
@@ -17,6 +18,8 @@
     X(SOLD_OUT, "sold_out", 409)                                                                             \
     X(INSUFFICIENT_STOCK, "insufficient_stock", 409)                                                         \
     X(LIMIT_REACHED, "limit_reached", 409)                                                                   \
+    X(LINE_FULL, "line_full", 409)                                                                           \
+    X(TOO_MANY_ABANDONED, "too_many_abandoned", 409)                                                         \
     X(ARCHIVED, "archived", 410)                                                                             \
     X(KEY_REUSED, "idempotency_key_reused", 422)                                                             \
     X(RATE_LIMITED, "rate_limited", 429)                                                                     \

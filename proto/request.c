@@ -18,6 +18,10 @@ struct request_message order_request_write(enum request_type type, const struct 
     json_put_integer(scratch, "v", REQUEST_FORMAT);
     json_put_string(scratch, "type", type_names[type]);
     order_write_purchase(order, scratch);
+    if (order->status == ORDER_WAITING || order->place != PLACE_NONE) {
+        json_put_bool(scratch, "wait", true);
+        if (order->tier != TIER_NONE) json_put_integer(scratch, "tier", order_shown_tier(order));
+    }
     trace_write(trace, scratch);
     json_end_object(scratch);
     return (struct request_message){slice_bytes(scratch->data, key_len),
@@ -33,7 +37,15 @@ static bool read_request(const struct json_object *object, struct order_request 
     request->type = (enum request_type)type;
     const char *parent = cJSON_GetStringValue(json_member(object, "traceparent"));
     trace_parse(slice_of(parent != NULL ? parent : ""), &request->trace);
-    return order_read_purchase(object, &request->order);
+    struct order *order = &request->order;
+    bool waits = false;
+    if (!order_read_purchase(object, order) || !json_read_bool(object, "wait", JSON_OPTIONAL, &waits))
+        return false;
+    if (!waits) return true;
+    order_set_waiting(order, TIER_NONE);
+    return order_read_tier(object, order) &&
+           (order->quantity <= ORDER_MAX_WAITING_QUANTITY ||
+            json_refuse(object, "quantity", "is too large for an order that waits"));
 }
 
 bool order_request_parse(struct slice text, struct order_request *request, struct error *error) {

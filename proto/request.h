@@ -15,7 +15,7 @@ enum request_type { REQUEST_PURCHASE, REQUEST_CANCEL };
 
 struct order_request {
     enum request_type type;
-    struct order order; /* Queued. */
+    struct order order; /* At version 0. */
     struct trace trace;
 };
 

@@ -8,7 +8,7 @@
 #include <sys/param.h>
 
 const char *const late_payment_names[] = {"accept", "refund", NULL};
-const char *const entry_names[] = {"open", "token", NULL};
+const char *const entry_names[] = {"open", "token", "draw", NULL};
 
 void sale_free(struct sale *sale) {
     if (sale == NULL) return;
@@ -37,30 +37,21 @@ bool sale_same_placement(const struct sale *a, const struct sale *b) {
     return a->shards == b->shards && strcmp(a->redis_pool, b->redis_pool) == 0;
 }
 
-static void write_buyer_limit(struct buffer *out, int64_t limit) {
-    if (limit == UNLIMITED) {
-        json_put_null(out, "per_buyer_limit");
-    } else {
-        json_put_integer(out, "per_buyer_limit", limit);
-    }
-}
-
-/* A time given in whole seconds comes back without a fraction. */
-static void write_window_edge(struct buffer *out, const char *name, int64_t time_ms) {
-    json_put_time(out, name, time_ms);
-    if (time_ms == TIME_NONE || time_ms % 1000 != 0) return;
-    out->len -= strlen(".000Z\"");
-    buffer_add(out, SLICE("Z\""));
+static void write_terms_but_draw(const struct sale *sale, struct buffer *out) {
+    json_put_string(out, "name", sale->name);
+    json_put_string(out, "currency", sale->currency);
+    given_time_write(out, "starts_at", sale->starts_at_ms);
+    given_time_write(out, "ends_at", sale->ends_at_ms);
+    json_put_optional(out, "per_buyer_limit", sale->per_buyer_limit, UNLIMITED);
+    json_put_integer(out, "payment_seconds", sale->payment_seconds);
+    json_put_string(out, "entry", entry_names[sale->entry]);
+    json_put_integer(out, "max_waiting", sale->max_waiting);
+    json_put_optional(out, "max_abandoned", sale->max_abandoned, UNLIMITED);
 }
 
 void sale_write_terms(const struct sale *sale, struct buffer *out) {
-    json_put_string(out, "name", sale->name);
-    json_put_string(out, "currency", sale->currency);
-    write_window_edge(out, "starts_at", sale->starts_at_ms);
-    write_window_edge(out, "ends_at", sale->ends_at_ms);
-    write_buyer_limit(out, sale->per_buyer_limit);
-    json_put_integer(out, "payment_seconds", sale->payment_seconds);
-    json_put_string(out, "entry", entry_names[sale->entry]);
+    write_terms_but_draw(sale, out);
+    draw_write(&sale->draw, out);
 }
 
 void item_write_terms(const struct item *item, struct buffer *out) {
@@ -68,7 +59,7 @@ void item_write_terms(const struct item *item, struct buffer *out) {
     json_put_string(out, "name", item->name);
     json_put_integer(out, "price", item->price);
     json_put_string(out, "image_url", item->image_url);
-    write_buyer_limit(out, item->per_buyer_limit);
+    json_put_optional(out, "per_buyer_limit", item->per_buyer_limit, UNLIMITED);
 }
 
 static void write_item(const struct item *item, const struct item_counts *counts, struct buffer *out) {
@@ -79,12 +70,17 @@ static void write_item(const struct item *item, const struct item_counts *counts
         json_put_integer(out, "available", item->stock - counts->held - counts->paid);
         json_put_integer(out, "held", counts->held);
         json_put_integer(out, "paid", counts->paid);
+        json_put_integer(out, "waiting", counts->waiting);
+        json_put_integer(out, "serving", counts->serving);
     }
     json_end_object(out);
 }
 
+/* All but the draw. */
 static void write_definition(const struct sale *sale, const struct sale_counts *counts, struct buffer *out) {
-    sale_write_terms(sale, out);
+    write_terms_but_draw(sale, out);
+    json_put_optional(out, "max_unpaid", sale->max_unpaid, UNLIMITED);
+    eligibility_write(&sale->eligible, out);
     json_put_string(out, "late_payment", late_payment_names[sale->late_payment]);
     json_put_bool(out, "show_remaining", sale->show_remaining);
     json_put_integer(out, "token_seconds", sale->token_seconds);
@@ -115,19 +111,21 @@ void sale_write(const struct sale *sale, const struct sale_counts *counts, struc
     json_put_bool(out, "archived", sale->archived);
     if (counts != NULL) json_put_integer(out, "buyers", counts->buyers);
     write_definition(sale, counts, out);
+    draw_write(&sale->draw, out);
 }
 
-void sale_write_salt(const struct sale *sale, struct buffer *out) {
+void sale_write_secrets(const struct sale *sale, struct buffer *out) {
     struct buffer text = {0};
     crypto_base64url_encode(&text, slice_bytes(sale->salt.bytes, SALT_BYTES));
     json_put_slice(out, "salt", buffer_slice(&text));
     buffer_free(&text);
+    if (sale->entry == ENTRY_DRAW) json_put_string(out, "drawsecret", sale->draw.progress.secret);
 }
 
 void sale_store(const struct sale *sale, struct buffer *out) {
     json_begin(out);
     json_put_integer(out, "v", SALE_FORMAT);
-    sale_write_salt(sale, out);
+    sale_write_secrets(sale, out);
     sale_write(sale, NULL, out);
     json_end_object(out);
 }
@@ -141,5 +139,5 @@ bool sale_same_definition(const struct sale *a, const struct sale *b) {
     bool same = slice_equals(buffer_slice(&a_text), buffer_slice(&b_text));
     buffer_free(&a_text);
     buffer_free(&b_text);
-    return same;
+    return same && draw_same_terms(&a->draw, &b->draw);
 }

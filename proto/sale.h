@@ -3,6 +3,8 @@
 
 #include "common/base/buffer.h"
 #include "common/redis/pools.h"
+#include "proto/draw.h"
+#include "proto/eligibility.h"
 #include "proto/order_id.h"
 #include "proto/problem.h"
 #include "proto/rule.h"
@@ -13,7 +15,8 @@
 #define SALE_MAX_RULES 8
 #define SALE_MAX_SHARDS 64
 #define SALE_MAX_UNITS INT64_C(1000000000000)
-#define UNLIMITED 0 /* As a per-buyer limit. */
+#define SALE_DEFAULT_MAX_ABANDONED 5
+#define UNLIMITED 0 /* As a per-buyer limit, `max_unpaid` or `max_abandoned`. */
 
 struct item {
     char sku[NAME_SIZE];
@@ -22,7 +25,7 @@ struct item {
 };
 
 enum late_payment { LATE_PAYMENT_ACCEPT, LATE_PAYMENT_REFUND };
-enum sale_entry { ENTRY_OPEN, ENTRY_TOKEN };
+enum sale_entry { ENTRY_OPEN, ENTRY_TOKEN, ENTRY_DRAW };
 
 extern const char *const late_payment_names[];
 extern const char *const entry_names[];
@@ -53,6 +56,10 @@ struct sale {
     bool show_remaining;
     enum sale_entry entry;
     int64_t token_seconds;
+    struct draw draw;
+    int64_t max_waiting; /* For each item. 0 is no line. */
+    int64_t max_unpaid, max_abandoned;
+    struct eligibility eligible;
     struct vip_terms vip;
     int shards;
     char redis_pool[REDIS_POOL_NAME_SIZE]; /* Empty for the default one. */
@@ -69,7 +76,7 @@ struct sale {
 struct sale_counts {
     int64_t buyers;
     struct item_counts {
-        int64_t held, paid;
+        int64_t held, paid, waiting, serving;
     } items[SALE_MAX_ITEMS]; /* In the order of the sale's items. */
 };
 
@@ -77,13 +84,16 @@ struct sale_counts {
  * say what the shop sent. NULL on error. */
 struct sale *sale_parse(struct slice text, struct error *error);
 
-/* The same for a PATCH: `stored` with the members that `text` gives. Those of `vip` are merged too, as are
- * items with the same `sku`; other items are added at the end. */
+/* The same for a PATCH: `stored` with the members that `text` gives. Those of `vip`, `draw` and
+ * `eligible` are merged too, as are items with the same `sku`; other items are added at the end. */
 struct sale *sale_parse_patch(const struct sale *stored, struct slice text, struct error *error);
 
 /* Whether `next`, from either of those, may replace `stored`, which is NULL for a new sale. */
 bool sale_change_check(const struct sale *stored, const struct sale *next, int64_t now_ms,
                        struct problem *problem);
+
+/* Gives `next` what it keeps of the sale that it replaces, which is NULL for a new one. */
+void sale_change_carry_over(const struct sale *stored, struct sale *next);
 
 /* Whether `next` lets a buyer hold fewer units than `stored`, in the sale or of an item. */
 bool sale_change_lowers_limits(const struct sale *stored, const struct sale *next);
@@ -100,11 +110,12 @@ void sale_free(struct sale *sale); /* NULL is fine. */
 const struct item *sale_find_item(const struct sale *sale, const char *sku);
 int64_t sale_vip_start_ms(const struct sale *sale);                   /* TIME_NONE if `starts_at` is. */
 bool sale_same_placement(const struct sale *a, const struct sale *b); /* The same pool and shards. */
+int64_t sale_default_max_waiting(const struct sale *sale); /* It depends on `entry` and `shards`. */
 bool sale_has_default_rules(const struct sale *sale);
 bool sale_same_definition(const struct sale *a, const struct sale *b);
 
 /* These write members into a JSON object that is open. `counts` may be NULL. */
 void sale_write(const struct sale *sale, const struct sale_counts *counts, struct buffer *out);
-void sale_write_salt(const struct sale *sale, struct buffer *out);
-void sale_write_terms(const struct sale *sale, struct buffer *out); /* What buyers may see of the sale. */
+void sale_write_secrets(const struct sale *sale, struct buffer *out); /* Its salt, and its draw's secret. */
+void sale_write_terms(const struct sale *sale, struct buffer *out);   /* What buyers may see of the sale. */
 void item_write_terms(const struct item *item, struct buffer *out);

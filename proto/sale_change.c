@@ -3,7 +3,13 @@
 #include "common/base/clock.h"
 #include "proto/sale.h"
 
+#include <sys/param.h>
+
 #define HOW_TO_OMIT "Send it, as %s if that is meant, or use PATCH to change part of the sale"
+
+static bool is_lower(int64_t limit, int64_t old_limit) {
+    return limit != UNLIMITED && (old_limit == UNLIMITED || limit < old_limit);
+}
 
 /* A member that is left out gets its default. That is refused where the default would lift a restriction. */
 static bool check_sale_omissions(const struct sale *stored, const struct sale *next, int64_t now_ms,
@@ -15,7 +21,14 @@ static bool check_sale_omissions(const struct sale *stored, const struct sale *n
     } restrictions[] = {
         {"starts_at", stored->starts_at_ms > now_ms, "open the sale at once", "null"},
         {"ends_at", stored->ends_at_ms != TIME_NONE, "keep the sale open for ever", "null"},
-        {"entry", stored->entry != ENTRY_OPEN, "let buyers in without a purchase token", "\"open\""},
+        {"entry", stored->entry == ENTRY_TOKEN, "let buyers in without a purchase token", "\"open\""},
+        {"entry", stored->entry == ENTRY_DRAW, "sell to the fastest instead of by a draw", "\"open\""},
+        {"eligible", stored->eligible.claim != NULL, "let anyone buy", "null"},
+        {"max_waiting", stored->max_waiting < MIN(sale_default_max_waiting(stored), next->max_waiting),
+         "let more buyers wait", "a larger number"},
+        {"max_unpaid", stored->max_unpaid != UNLIMITED, "stop pacing the line", "null"},
+        {"max_abandoned", is_lower(stored->max_abandoned, SALE_DEFAULT_MAX_ABANDONED),
+         "let buyers abandon more holds", "a larger number"},
         {"vip", stored->vip.is_offered, "end the VIPs' terms", "null"},
         {"late_payment", stored->late_payment != LATE_PAYMENT_ACCEPT, "accept late payments", "\"accept\""},
         {"show_remaining", !stored->show_remaining, "show buyers the units that are left", "true"},
@@ -53,12 +66,24 @@ bool sale_change_check(const struct sale *stored, const struct sale *next, int64
     if (!keeps_currency && !currency_is_iso_4217(next->currency))
         return problem_set(problem, PROBLEM_INVALID_REQUEST,
                            "`currency` must be " CURRENCY_RULE ", and %s is not one", next->currency);
+    bool has_new_draw =
+        next->entry == ENTRY_DRAW && (stored == NULL || stored->draw.closes_at_ms != next->draw.closes_at_ms);
+    if (has_new_draw && next->draw.closes_at_ms <= now_ms)
+        return problem_set(problem, PROBLEM_INVALID_REQUEST, "`draw.closes_at` must be in the future");
     return stored == NULL || (check_sale_omissions(stored, next, now_ms, problem) &&
                               check_item_omissions(stored, next, problem));
 }
 
-static bool is_lower(int64_t limit, int64_t old_limit) {
-    return limit != UNLIMITED && (old_limit == UNLIMITED || limit < old_limit);
+void sale_change_carry_over(const struct sale *stored, struct sale *next) {
+    if (stored != NULL && draw_same_terms(&stored->draw, &next->draw)) {
+        next->draw.progress = stored->draw.progress;
+    } else {
+        draw_begin(&next->draw);
+    }
+    /* A definition that was written before there was such a limit must not bring one in unasked. */
+    if (stored != NULL && stored->max_abandoned == UNLIMITED &&
+        json_member(&(struct json_object){.node = next->document}, "max_abandoned") == NULL)
+        next->max_abandoned = UNLIMITED;
 }
 
 bool sale_change_lowers_limits(const struct sale *stored, const struct sale *next) {

@@ -10,23 +10,27 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#define LINE_NEEDS_ONE_SHARD "no shard sees the whole line, so buyers could overtake it"
 #define MAX_NAME_BYTES 1024
 #define MAX_URL_BYTES 2048
 #define MAX_PAYMENT_SECONDS (30 * 24 * 3600)
 #define MAX_EARLY_SECONDS (30 * 24 * 3600)
 #define MAX_TOKEN_SECONDS (24 * 3600)
+#define MAX_WAITING 100000000
+#define MAX_ORDER_COUNT 1000000000
 
 // clang-format off
 #define SALE_MEMBERS                                                                                         \
     "name", "currency", "starts_at", "ends_at", "per_buyer_limit", "payment_seconds", "late_payment",        \
-    "show_remaining", "entry", "token_seconds", "vip", "shards", "redis_pool", "items", "limits", "paused"
+    "show_remaining", "entry", "token_seconds", "vip", "shards", "redis_pool", "items", "limits", "paused", \
+    "draw", "max_waiting", "max_unpaid", "max_abandoned", "eligible"
 #define ITEM_MEMBERS "sku", "price", "stock", "name", "image_url", "per_buyer_limit"
 
 /* A PUT may also have the members that the merchant API adds, so that an answer can be sent back as it is. */
 static const char *const sale_members[] = {
     SALE_MEMBERS, "id", "version", "updated_at", "archived", "buyers", NULL,
 };
-static const char *const item_members[] = {ITEM_MEMBERS, "available", "held", "paid", NULL};
+static const char *const item_members[] = {ITEM_MEMBERS, "available", "held", "paid", "waiting", "serving", NULL};
 static const char *const sale_patch_members[] = {SALE_MEMBERS, NULL};
 static const char *const item_patch_members[] = {ITEM_MEMBERS, NULL};
 // clang-format on
@@ -120,6 +124,41 @@ static bool read_vip(const struct json_object *object, struct vip_terms *vip) {
             json_read_number(&terms, "reserved_share", JSON_OPTIONAL, 0, 1, &vip->reserved_share));
 }
 
+int64_t sale_default_max_waiting(const struct sale *sale) {
+    if (sale->shards > 1) return 0;
+    return sale->entry == ENTRY_DRAW ? 5000000 : 100000;
+}
+
+static bool check_draw(const struct json_object *object, const struct sale *sale) {
+    int64_t closes_at_ms = sale->draw.closes_at_ms;
+    if (sale->entry != ENTRY_DRAW)
+        return closes_at_ms == TIME_NONE ||
+               json_refuse(object, "draw", "must be null unless `entry` is `draw`");
+    if (closes_at_ms == TIME_NONE) return json_refuse(object, "draw", "is required when `entry` is `draw`");
+    if (closes_at_ms <= sale->starts_at_ms)
+        return json_refuse(object, "draw.closes_at", "must be later than `starts_at`");
+    if (sale->ends_at_ms != TIME_NONE && closes_at_ms >= sale->ends_at_ms)
+        return json_refuse(object, "draw.closes_at",
+                           "must be before `ends_at`, or no winner could be served");
+    if (sale->shards > 1) return json_refuse(object, "draw", "needs `shards` to be 1: " LINE_NEEDS_ONE_SHARD);
+    return sale->max_waiting > 0 || json_refuse(object, "max_waiting", "must be at least 1 in a draw");
+}
+
+/* A stored sale that lacks `max_abandoned` has no such limit, so its default is the shop's reader's to set.
+ */
+static bool read_line(const struct json_object *object, struct sale *sale) {
+    sale->max_waiting = sale_default_max_waiting(sale);
+    if (!draw_read_terms(object, &sale->draw) ||
+        !json_read_integer(object, "max_waiting", JSON_OPTIONAL, 0, MAX_WAITING, &sale->max_waiting) ||
+        !json_read_integer(object, "max_unpaid", JSON_NULLABLE, 1, MAX_ORDER_COUNT, &sale->max_unpaid) ||
+        !json_read_integer(object, "max_abandoned", JSON_NULLABLE, 1, MAX_ORDER_COUNT,
+                           &sale->max_abandoned) ||
+        !check_draw(object, sale))
+        return false;
+    return sale->shards == 1 || sale->max_waiting == 0 ||
+           json_refuse(object, "max_waiting", "must be 0 when `shards` is above 1: " LINE_NEEDS_ONE_SHARD);
+}
+
 static bool read_definition(const struct json_object *object, struct sale *sale) {
     /* The defaults. A member that is left out leaves its variable alone. */
     int late_payment = LATE_PAYMENT_ACCEPT, entry = ENTRY_OPEN;
@@ -157,12 +196,14 @@ static bool read_definition(const struct json_object *object, struct sale *sale)
     sale->entry = (enum sale_entry)entry;
     sale->shards = (int)shards;
     if (pool != NULL) slice_copy(slice_of(pool), sale->redis_pool, sizeof sale->redis_pool);
-    return read_items(object, sale) && read_rules(object, sale);
+    return read_line(object, sale) && eligibility_read(object, &sale->eligible) && read_items(object, sale) &&
+           read_rules(object, sale);
 }
 
 static bool read_from_shop(const struct json_object *object, struct sale *sale) {
-    return json_expect_object(object, sale_members) && read_definition(object, sale) &&
-           json_read_bool(object, "paused", JSON_NULLABLE, &sale->paused) &&
+    if (!json_expect_object(object, sale_members) || !read_definition(object, sale)) return false;
+    if (json_member(object, "max_abandoned") == NULL) sale->max_abandoned = SALE_DEFAULT_MAX_ABANDONED;
+    return json_read_bool(object, "paused", JSON_NULLABLE, &sale->paused) &&
            json_read_bool(object, "archived", JSON_NULLABLE, &sale->archived);
 }
 
@@ -176,23 +217,29 @@ static bool read_salt(const struct json_object *object, struct salt *salt) {
     return valid || json_refuse(object, "salt", "is damaged");
 }
 
+static bool read_secrets(const struct json_object *object, struct sale *sale) {
+    return read_salt(object, &sale->salt) &&
+           (sale->entry != ENTRY_DRAW || draw_read_hex(object, "drawsecret", sale->draw.progress.secret));
+}
+
 static bool read_whole(const struct json_object *object, struct sale *sale) {
     return json_expect_object(object, NULL) && name_read(object, "id", JSON_REQUIRED, sale->id) &&
            json_read_integer(object, "version", JSON_REQUIRED, 1, JSON_MAX_INTEGER, &sale->version) &&
            json_read_time(object, "updated_at", JSON_REQUIRED, &sale->updated_at_ms) &&
            json_read_bool(object, "paused", JSON_REQUIRED, &sale->paused) &&
            json_read_bool(object, "archived", JSON_REQUIRED, &sale->archived) &&
-           read_definition(object, sale);
+           read_definition(object, sale) &&
+           (sale->entry != ENTRY_DRAW || draw_read_progress(object, &sale->draw));
 }
 
 static bool read_from_store(const struct json_object *object, struct sale *sale) {
     return json_expect_object(object, NULL) && format_read(object, "v", SALE_FORMAT) &&
-           read_salt(object, &sale->salt) && read_whole(object, sale);
+           read_whole(object, sale) && read_secrets(object, sale);
 }
 
 static bool read_from_event(const struct json_object *object, struct sale *sale) {
-    return read_salt(object, &sale->salt) &&
-           read_whole(&(struct json_object){json_member(object, "data"), "data", object->error}, sale);
+    return read_whole(&(struct json_object){json_member(object, "data"), "data", object->error}, sale) &&
+           read_secrets(object, sale);
 }
 
 static struct sale *read_sale(cJSON *document, bool (*read)(const struct json_object *, struct sale *),
@@ -250,11 +297,17 @@ static bool merge_items(cJSON *items, const struct sale *stored, const cJSON *ch
 }
 
 static bool merge_patch(cJSON *document, const struct sale *stored, const struct json_object *patch) {
+    static const char *const draw_members[] = {"closes_at", "beacon", NULL};
     const cJSON *items = NULL, *member;
     const struct json_object vip = {json_member(patch, "vip"), "vip", patch->error};
+    const struct json_object draw = {json_member(patch, "draw"), "draw", patch->error};
     if (!json_read_array(patch, "items", JSON_OPTIONAL, 1, SALE_MAX_ITEMS, &items) ||
-        (cJSON_IsObject(vip.node) && !json_expect_object(&vip, vip_members)))
+        (cJSON_IsObject(vip.node) && !json_expect_object(&vip, vip_members)) ||
+        (cJSON_IsObject(draw.node) && !json_expect_object(&draw, draw_members)))
         return false;
+    /* A default stays the default, whatever the patch does to `entry` or `shards`. */
+    if (stored->max_waiting == sale_default_max_waiting(stored))
+        cJSON_DeleteItemFromObjectCaseSensitive(document, "max_waiting");
     cJSON_ArrayForEach (member, patch->node) {
         if (member != items) merge_member(document, member);
     }

@@ -10,6 +10,10 @@ static const struct {
 } transitions[] = {
     {ORDER_QUEUED, ORDER_PENDING_PAYMENT},
     {ORDER_QUEUED, ORDER_REJECTED},
+    {ORDER_WAITING, ORDER_REJECTED}, /* Only at version 0. */
+    {ORDER_WAITING, ORDER_PENDING_PAYMENT},
+    {ORDER_WAITING, ORDER_CANCELLED},
+    {ORDER_WAITING, ORDER_UNSERVED},
     {ORDER_PENDING_PAYMENT, ORDER_PAID},
     {ORDER_PENDING_PAYMENT, ORDER_EXPIRED},
     {ORDER_PENDING_PAYMENT, ORDER_CANCELLED},
@@ -35,17 +39,41 @@ static enum event_type raise_version(struct order *order, enum event_type event,
 static enum event_type change_status(struct order *order, enum order_status to, int64_t now_ms) {
     if (!order_may_become(order->status, to)) return EVENT_NONE;
     order->status = to;
-    order->holds_units = order_status_holding(to) != HOLDING_NOTHING;
+    order->holds_units = order_status_holds_units(to);
     return raise_version(order, EVENT_ORDER_STATUS, now_ms);
+}
+
+static enum event_type make_payable(struct order *order, int64_t payment_seconds, int64_t now_ms) {
+    order->pay_by_ms = now_ms + payment_seconds * 1000;
+    return change_status(order, ORDER_PENDING_PAYMENT, now_ms);
 }
 
 enum event_type order_admit(struct order *order, enum order_reason reason, int64_t payment_seconds,
                             int64_t now_ms) {
-    if (order->status != ORDER_QUEUED) return EVENT_NONE;
-    order->reason = reason;
-    if (reason != REASON_NONE) return change_status(order, ORDER_REJECTED, now_ms);
-    order->pay_by_ms = now_ms + payment_seconds * 1000;
-    return change_status(order, ORDER_PENDING_PAYMENT, now_ms);
+    if (order->version != 0) return EVENT_NONE;
+    if (reason != REASON_NONE) {
+        order->reason = reason;
+        order->tier = TIER_NONE;
+        order->place = PLACE_NONE;
+        return change_status(order, ORDER_REJECTED, now_ms);
+    }
+    if (order->status == ORDER_WAITING) return raise_version(order, EVENT_ORDER_STATUS, now_ms);
+    return make_payable(order, payment_seconds, now_ms);
+}
+
+enum event_type order_rank(struct order *order, int64_t place, int64_t now_ms) {
+    if (order->status != ORDER_WAITING || order->place != PLACE_NONE) return EVENT_NONE;
+    order->place = place;
+    return raise_version(order, EVENT_ORDER_RANKED, now_ms);
+}
+
+enum event_type order_serve(struct order *order, int64_t payment_seconds, int64_t now_ms) {
+    if (order->status != ORDER_WAITING || order->place == PLACE_NONE) return EVENT_NONE;
+    return make_payable(order, payment_seconds, now_ms);
+}
+
+enum event_type order_turn_away(struct order *order, int64_t now_ms) {
+    return change_status(order, ORDER_UNSERVED, now_ms);
 }
 
 enum event_type order_expire(struct order *order, int64_t now_ms) {
@@ -54,6 +82,11 @@ enum event_type order_expire(struct order *order, int64_t now_ms) {
 
 enum event_type order_cancel(struct order *order, int64_t now_ms) {
     return change_status(order, ORDER_CANCELLED, now_ms);
+}
+
+enum event_type order_give_up(struct order *order, int64_t now_ms) {
+    order->is_given_up |= order->status == ORDER_PENDING_PAYMENT;
+    return order_cancel(order, now_ms);
 }
 
 static bool is_right_amount(const struct order *order, const struct payment *payment) {

@@ -6,12 +6,21 @@
 
 bool order_may_become(enum order_status from, enum order_status to);
 
-/* The ledger writes a queued order: payable for `payment_seconds`, or rejected if there is a `reason`. */
+/* The ledger writes a new order. If there is a `reason`, it is rejected. Otherwise an entry goes on waiting,
+ * with any place that it has been given, and a purchase is payable for `payment_seconds`. */
 enum event_type order_admit(struct order *order, enum order_reason reason, int64_t payment_seconds,
                             int64_t now_ms);
 
+/* A waiting order gets its place later than it was written; its turn comes; or its sale ends first. */
+enum event_type order_rank(struct order *order, int64_t place, int64_t now_ms);
+enum event_type order_serve(struct order *order, int64_t payment_seconds, int64_t now_ms);
+enum event_type order_turn_away(struct order *order, int64_t now_ms);
+
 enum event_type order_expire(struct order *order, int64_t now_ms);
 enum event_type order_cancel(struct order *order, int64_t now_ms);
+
+/* Cancels the order and, if it awaited payment, counts it as abandoned. */
+enum event_type order_give_up(struct order *order, int64_t now_ms);
 
 /* Records a payment, unless its id is known. `may_revive` says whether an expired order may take its units
  * again. The order must have fewer than ORDER_MAX_PAYMENTS. */

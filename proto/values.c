@@ -1,6 +1,8 @@
 #include "proto/values.h"
 
+#include "common/base/clock.h"
 #include "common/base/text.h"
+#include "common/json/write.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -81,4 +83,11 @@ bool currency_read(const struct json_object *object, char currency[CURRENCY_SIZE
 
 bool currency_is_iso_4217(const char currency[CURRENCY_SIZE]) {
     return strstr(iso_4217_codes, currency) != NULL;
+}
+
+void given_time_write(struct buffer *out, const char *name, int64_t time_ms) {
+    json_put_time(out, name, time_ms);
+    if (time_ms == TIME_NONE || time_ms % 1000 != 0) return;
+    out->len -= strlen(".000Z\"");
+    buffer_add(out, SLICE("Z\""));
 }

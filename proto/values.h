@@ -2,6 +2,7 @@
  * reads one member of a JSON object, and on failure sets the object's error. */
 #pragma once
 
+#include "common/base/buffer.h"
 #include "common/json/read.h"
 
 #define NAME_SIZE 65   /* A sale's id or a SKU, with its NUL. */
@@ -31,3 +32,6 @@ bool money_read(const struct json_object *object, const char *member, enum json_
 bool currency_read(const struct json_object *object, char currency[CURRENCY_SIZE]);
 
 bool currency_is_iso_4217(const char currency[CURRENCY_SIZE]);
+
+/* Writes a time that the shop gave. One in whole seconds comes back without a fraction. */
+void given_time_write(struct buffer *out, const char *name, int64_t time_ms);

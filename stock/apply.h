@@ -24,6 +24,6 @@ void stock_close(struct redis *redis, const char *sale_id, int shards, redis_don
 /* Deletes a sale's keys. */
 void stock_drop(struct redis *redis, const char *sale_id, int shards, redis_done_cb *done, void *arg);
 
-/* Like stock_drop, but only if the sale is ready, at this version, and has no unpaid units. */
+/* Like stock_drop, but only if the sale is ready, at this version, and nobody is to pay or waits. */
 void stock_drop_settled(struct redis *redis, const char *sale_id, int shards, int64_t version,
                         redis_done_cb *done, void *arg);

@@ -37,7 +37,7 @@ struct renewal {
 
     struct sale *sale; /* The lease's, unless the first shard has sent a new one. */
     enum presence presence;
-    int64_t length_ms, clock_offset_ms;
+    int64_t length_ms, read_at_ms, clock_offset_ms;
     struct reading {
         struct renewal *renewal;
         struct shard_tag tag;
@@ -81,8 +81,10 @@ static bool read_shard(const redisReply *reply, void *result) {
     if (document.len > 0) renewal->sale = sale_load(document, &error);
     if (renewal->sale == NULL) return false;
 
-    if (is_home)
-        renewal->clock_offset_ms = redis_reply_integer(reply, REPLY_NOW) - clock_monotonic_us() / 1000;
+    if (is_home) {
+        renewal->read_at_ms = redis_reply_integer(reply, REPLY_NOW);
+        renewal->clock_offset_ms = renewal->read_at_ms - clock_monotonic_us() / 1000;
+    }
     renewal->length_ms = MIN(renewal->length_ms, redis_reply_integer(reply, REPLY_LENGTH));
     reading->state = (enum sale_state)(redis_reply_integer(reply, REPLY_STATE) % SALE_STATE_COUNT);
     reading->epoch = redis_reply_integer(reply, REPLY_EPOCH);
@@ -146,6 +148,7 @@ static void adopt(struct lease *lease, struct renewal *renewal) {
     }
     /* From the sending, less the 1 ms that Redis rounds off, so that this lease ends before Redis's. */
     lease->until_us = lease->sent_us + (renewal->length_ms - 1) * 1000;
+    lease->read_at_ms = renewal->read_at_ms;
     lease->clock_offset_ms = renewal->clock_offset_ms;
     for (int i = 0; i < renewal->reading_count; i++) adopt_shard(lease, i, &renewal->readings[i]);
 }
@@ -188,8 +191,16 @@ enum reserve_outcome lease_refusal_in(enum sale_state state) {
                                    : RESERVE_ENDED;
 }
 
+bool lease_shows_open_draw(const struct lease *lease) {
+    return lease->read_at_ms < lease->sale->draw.closes_at_ms;
+}
+
+bool lease_units_may_return(const struct stock_count *count) {
+    return count->unpaid > 0 || count->line.keeps_units;
+}
+
 static enum reserve_outcome sold_out(const struct stock_count *count) {
-    return count->unpaid > 0 ? RESERVE_SOLD_OUT_FOR_NOW : RESERVE_SOLD_OUT;
+    return lease_units_may_return(count) ? RESERVE_SOLD_OUT_FOR_NOW : RESERVE_SOLD_OUT;
 }
 
 enum winner_answer lease_find_winner(const struct lease *lease, const struct order_id *buyer) {
@@ -200,15 +211,23 @@ enum winner_answer lease_find_winner(const struct lease *lease, const struct ord
 
 /* Only the buyer's own shard has promised to refuse, and only all shards together show an item sold out. */
 bool lease_refuses(const struct lease *lease, const struct item *item, const struct order_id *buyer,
-                   enum lane lane, enum reserve_outcome *outcome) {
+                   enum lane lane, bool may_wait, enum reserve_outcome *outcome) {
     const struct lease_shard *shard = lease->shards[shard_of(buyer, lease->sale->shards)];
     size_t index = (size_t)(item - lease->sale->items);
     enum sale_state state = state_for(shard, lane);
-    if (state == SALE_OPEN && (lease->counts[index].available > 0 || shard->counts[index].spare > 0))
-        return false;
+    const struct stock_count *count = &lease->counts[index];
+    bool must_wait = lease_shows_open_draw(lease);
+    bool would_wait = must_wait || (may_wait && lease->sale->max_waiting > 0);
+    if (state == SALE_OPEN) {
+        bool has_units = !count->line.keeps_units && (count->available > 0 || shard->counts[index].spare > 0);
+        bool has_room = !count->line.is_full || count->line.waiting < lease->sale->max_waiting;
+        if ((has_units && !must_wait) || (would_wait && has_room)) return false;
+    }
     if (!shard->has_all_winners || bloom_may_contain(&shard->winners, record_winner_hash(buyer)))
         return false;
-    *outcome = state == SALE_OPEN ? sold_out(&lease->counts[index]) : lease_refusal_in(state);
+    *outcome = state != SALE_OPEN ? lease_refusal_in(state)
+               : would_wait       ? RESERVE_LINE_FULL
+                                  : sold_out(count);
     return true;
 }
 

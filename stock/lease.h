@@ -1,8 +1,8 @@
 /* What a gateway has read of a sale, and may trust for a moment.
  *
  * Nearly all buyers lose, and a lease lets them lose without Redis. While it lasts, Redis reserves nothing
- * that the lease shows as closed or sold out. With it comes a Bloom filter of the buyers who have an order:
- * only they can be repeating a purchase, so everyone else can be refused for certain. */
+ * that the lease shows as closed, sold out or full. With it comes a Bloom filter of the buyers who have an
+ * order: only they can be repeating a purchase, so everyone else can be refused for certain. */
 #pragma once
 
 #include "common/base/bloom.h"
@@ -35,6 +35,7 @@ struct lease {
     struct sale *sale;
     struct stock_count *counts; /* Of all shards together, in the order of the sale's items. */
     struct lease_shard *shards[SALE_MAX_SHARDS];
+    int64_t read_at_ms;      /* On Redis's clock. */
     int64_t clock_offset_ms; /* Redis's clock less the monotonic one. */
 };
 
@@ -52,7 +53,13 @@ enum winner_answer lease_find_winner(const struct lease *lease, const struct ord
 
 /* True, with the reason, if this buyer's purchase of this item is certain to be refused. */
 bool lease_refuses(const struct lease *lease, const struct item *item, const struct order_id *buyer,
-                   enum lane lane, enum reserve_outcome *outcome);
+                   enum lane lane, bool may_wait, enum reserve_outcome *outcome);
+
+/* Whether the sale's draw took entries when the lease was read. */
+bool lease_shows_open_draw(const struct lease *lease);
+
+/* Whether units that no purchase can have now may come on sale without a change of stock. */
+bool lease_units_may_return(const struct stock_count *count);
 
 /* Turns RESERVE_SHARD_IS_SHORT, for a purchase that arrived at `came_us`, into a refusal if the whole sale
  * lacks the units. If it returns that outcome again, ask for the units to be moved. */

@@ -50,9 +50,22 @@ bool record_read_entries(const redisReply *reply, size_t first, const char *sale
     return *count == entry_count;
 }
 
+static struct line_count read_line(struct unpacker *in, int64_t available) {
+    struct line_record record;
+    unpack_bytes(in, &record, sizeof record);
+    return (struct line_count){
+        .waiting = FIELD_GET(record.waiting),
+        .served = FIELD_GET(record.served),
+        .serving = FIELD_GET(record.serving),
+        .is_full = FIELD_GET(record.is_full) != 0,
+        .keeps_units = FIELD_GET(record.waiting) > 0 && FIELD_GET(record.smallest) <= available,
+    };
+}
+
 static struct stock_count read_count(struct slice bytes) {
     struct item_record record;
-    unpack_bytes(&(struct unpacker){.rest = bytes}, &record, sizeof record);
+    struct unpacker in = {.rest = bytes};
+    unpack_bytes(&in, &record, sizeof record);
     int64_t taken = FIELD_GET(record.unpaid) + FIELD_GET(record.paid);
     return (struct stock_count){
         .stock = FIELD_GET(record.stock),
@@ -66,6 +79,7 @@ static struct stock_count read_count(struct slice bytes) {
         .available = MAX(0, FIELD_GET(record.stock) - taken),
         .spare = MAX(0, FIELD_GET(record.allotment) - taken),
         .queued = FIELD_GET(record.orders) - FIELD_GET(record.written),
+        .line = read_line(&in, FIELD_GET(record.stock) - taken),
     };
 }
 

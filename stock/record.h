@@ -6,7 +6,8 @@
  *     orders[tag]         the buyer's first order, after its own link
  *     orders[tag + link]  each later order, after the link of the later order before it, or zeros
  *     buyers[tag]         the link of the latest order; then for each SKU its length (1), the SKU, and the
- *                         units that the later orders hold (COUNT_BYTES) */
+ *                         units that the later orders hold or wait for (COUNT_BYTES)
+ *     sale["abandoned:" + tag]  how many of the later orders count toward `max_abandoned`, if any ever did */
 #pragma once
 
 #include "proto/packed.h"
@@ -36,7 +37,7 @@ struct item_record {
     uint8_t paid[COUNT_BYTES];
     uint8_t orders[COUNT_BYTES];         /* In any status. */
     uint8_t versions[COUNT_BYTES];       /* The sum of the orders' versions. */
-    uint8_t written[COUNT_BYTES];        /* Orders that are past `queued`. */
+    uint8_t written[COUNT_BYTES];        /* Orders that are past version 0. */
     uint8_t sold_out_until[COUNT_BYTES]; /* Nothing is reserved before this time. */
     uint8_t allotment[COUNT_BYTES];      /* The part of the stock that this shard may sell. */
     uint8_t wanted[COUNT_BYTES];         /* Units in all the purchases that last found the shard short. */
@@ -44,13 +45,44 @@ struct item_record {
     uint8_t wanted_at[COUNT_BYTES];
 };
 
+/* Follows the item record once the item has had a waiting order. Like the item's counts, these follow from
+ * the order records. After it come the numbers of waiting orders of each quantity, as `struct size_record`s.
+ */
+struct line_record {
+    uint8_t waiting[COUNT_BYTES];    /* Orders, whether or not the ledger has them yet. */
+    uint8_t smallest[COUNT_BYTES];   /* The least quantity among them. */
+    uint8_t unwritten[COUNT_BYTES];  /* Those that are in a draw, and at version 0. */
+    uint8_t served[COUNT_BYTES];     /* Units in all the orders whose turn has come. */
+    uint8_t serving[COUNT_BYTES];    /* The highest place among those. */
+    uint8_t is_full[1];              /* Leases may show the line as full. */
+    uint8_t full_until[COUNT_BYTES]; /* Nobody joins before this time. */
+};
+
+struct size_record {
+    uint8_t quantity[4];
+    uint8_t orders[4];
+};
+
+/* An item's line. Fields named as in line_record mean the same. */
+struct line_count {
+    int64_t waiting, served, serving;
+    bool is_full;
+    bool keeps_units; /* The available units fit a waiting order, so no purchase can have them. */
+};
+
 /* An item's counts, in one shard or in all together. Fields named as in item_record mean the same. */
 struct stock_count {
     int64_t stock, limit, unpaid, paid, orders, versions, wanted, least_wanted;
-    int64_t available; /* Of the whole stock. Never below 0. */
-    int64_t spare;     /* Allotted and not taken. Over all shards, it should equal `available`. */
-    int64_t queued;    /* Orders that the ledger is not known to have. */
+    int64_t available;      /* Of the whole stock. Never below 0. */
+    int64_t spare;          /* Allotted and not taken. Over all shards, it should equal `available`. */
+    int64_t queued;         /* Orders that the ledger is not known to have. */
+    struct line_count line; /* All 0 in a sale of several shards. */
 };
+
+/* The units that a purchase could have now. */
+static inline int64_t stock_on_sale(const struct stock_count *count) {
+    return count->line.keeps_units ? 0 : count->available;
+}
 
 /* From an HGETALL of the items, fills one count for each of the sale's items, in their order. */
 void record_read_counts(const redisReply *items, const struct sale *sale, struct stock_count *counts);

@@ -12,11 +12,21 @@ enum reserve_reply {
     REPLY_NOW,
     REPLY_UNSENT_ID, /* Empty if nothing was accepted. */
     REPLY_OUTCOMES,  /* A byte for each purchase: an `enum reserve_outcome`. */
+    REPLY_TIER,      /* Of those that entered a draw. */
     REPLY_REPEATS,   /* From here on, the earlier order's entry for each RESERVE_REPEATED. */
 };
 
-struct redis_call *reserve_call(const char *tag, int shards, struct reservation *const *reservations,
-                                size_t count, enum lane lane) {
+/* What the script takes from the gateway's copy of the sale, which is at most one lease old. */
+struct reserve_terms {
+    uint8_t lane[1];
+    uint8_t shards[1];
+    uint8_t closes_at[TIME_BYTES]; /* Of the draw, or 0. */
+    uint8_t max_waiting[4];
+    uint8_t max_abandoned[4];
+};
+
+struct redis_call *reserve_call(const char *tag, const struct sale *sale,
+                                struct reservation *const *reservations, size_t count, enum lane lane) {
     assert(count > 0 && count <= STOCK_MAX_BATCH);
     struct redis_call *command = stock_script(&reserve_script, tag);
     struct buffer scratch = {0};
@@ -26,12 +36,19 @@ struct redis_call *reserve_call(const char *tag, int shards, struct reservation 
         order->created_at_ms = reservations[i]->waited_ms;
         if (reservations[i]->must_repeat)
             order->sku[0] = '\0'; /* Without a SKU, the script can only repeat. */
+        if (reservations[i]->may_wait) order_set_waiting(order, TIER_NONE);
         record_add_order(command, order, &scratch);
+        order_set_queued(order, order->created_at_ms);
         order->sku[0] = sku_start;
     }
     buffer_free(&scratch);
-    redis_call_add_integer(command, lane);
-    redis_call_add_integer(command, shards);
+    struct reserve_terms terms;
+    FIELD_SET(terms.lane, lane);
+    FIELD_SET(terms.shards, sale->shards);
+    FIELD_SET(terms.closes_at, sale->entry == ENTRY_DRAW ? sale->draw.closes_at_ms : 0);
+    FIELD_SET(terms.max_waiting, sale->max_waiting);
+    FIELD_SET(terms.max_abandoned, sale->max_abandoned);
+    redis_call_add(command, slice_bytes(&terms, sizeof terms));
     return command;
 }
 
@@ -54,10 +71,14 @@ bool reserve_read(enum call_status status, const redisReply *reply, struct reser
     }
     int64_t now_ms = redis_reply_integer(reply, REPLY_NOW);
     struct slice outcomes = redis_reply_slice(reply, REPLY_OUTCOMES);
+    enum tier tier = (enum tier)(redis_reply_integer(reply, REPLY_TIER) % TIER_COUNT);
     size_t next_repeat = REPLY_REPEATS;
     for (size_t i = 0; i < count; i++) {
         uint8_t outcome = i < outcomes.len ? (uint8_t)outcomes.data[i] : RESERVE_UNKNOWN;
-        if (outcome == RESERVE_ACCEPTED) order_set_queued(reservations[i]->order, now_ms);
+        struct order *order = reservations[i]->order;
+        if (reserve_made_order(outcome)) order_set_queued(order, now_ms);
+        if (outcome == RESERVE_JOINED_LINE) order_set_waiting(order, TIER_NONE);
+        if (outcome == RESERVE_ENTERED_DRAW) order_set_waiting(order, tier);
         if (outcome == RESERVE_REPEATED)
             outcome = take_earlier_order(reservations[i], redis_reply_slice(reply, next_repeat++));
         reservations[i]->outcome = outcome < RESERVE_OUTCOME_COUNT ? outcome : RESERVE_UNKNOWN;

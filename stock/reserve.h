@@ -1,5 +1,5 @@
-/* Holds units for buyers. One script decides a whole batch, so two gateways cannot race. A gateway cannot
- * give a hold back: only the ledger frees units, through stock_apply.
+/* Holds units for buyers, or lets them wait. One script decides a whole batch, so two gateways cannot race. A
+ * gateway cannot give a hold back: only the ledger frees units, through stock_apply.
  *
  * The script also adds the batch to the shard's `unsent` stream, where it stays until Kafka has it. If the
  * gateway dies in between, a worker finds the batch there and publishes it. */
@@ -9,6 +9,8 @@
 
 enum reserve_outcome {
     RESERVE_ACCEPTED,
+    RESERVE_JOINED_LINE,
+    RESERVE_ENTERED_DRAW,
     RESERVE_REPEATED, /* The same key, or a double click: `order` is set to the earlier one. */
     RESERVE_KEY_REUSED,
     RESERVE_NOT_STARTED,
@@ -19,6 +21,9 @@ enum reserve_outcome {
     RESERVE_TOO_FEW_LEFT,
     RESERVE_SALE_LIMIT,
     RESERVE_ITEM_LIMIT,
+    RESERVE_TOO_MANY_ABANDONED,
+    RESERVE_LINE_FULL,
+    RESERVE_TOO_LARGE_TO_WAIT,
     RESERVE_NO_REPEAT,      /* With `must_repeat`, there was no earlier order. */
     RESERVE_SHARD_IS_SHORT, /* Other shards may have the units: see lease_judge_shortage. */
     RESERVE_NOT_READY,
@@ -27,9 +32,14 @@ enum reserve_outcome {
     RESERVE_OUTCOME_COUNT,
 };
 
+static inline bool reserve_made_order(enum reserve_outcome outcome) {
+    return outcome == RESERVE_ACCEPTED || outcome == RESERVE_JOINED_LINE || outcome == RESERVE_ENTERED_DRAW;
+}
+
 struct reservation {
     struct order *order; /* Queued; Redis sets its time. Only a repeat may have no SKU. */
     int64_t waited_ms;   /* For its turn in a leaky bucket. A double click counts from the arrival. */
+    bool may_wait;       /* If the units are not to be had, join the line. Before a draw's close, all do. */
     bool must_repeat;    /* Find the buyer's earlier order for this key, and reserve nothing. */
     enum reserve_outcome outcome;
     bool is_damaged; /* With RESERVE_UNKNOWN: the earlier order is unreadable. Call stock_report_damage. */
@@ -42,8 +52,8 @@ struct unsent_entry {
 };
 
 /* The call that decides from 1 to STOCK_MAX_BATCH reservations, all of the shard with this tag. */
-struct redis_call *reserve_call(const char *tag, int shards, struct reservation *const *reservations,
-                                size_t count, enum lane lane);
+struct redis_call *reserve_call(const char *tag, const struct sale *sale,
+                                struct reservation *const *reservations, size_t count, enum lane lane);
 
 /* Sets every outcome, however the call ended. If any is accepted, it sets the entry's id and returns true. */
 bool reserve_read(enum call_status status, const redisReply *reply, struct reservation *const *reservations,

@@ -25,6 +25,9 @@ enum summary_reply {
     REPLY_STOCK,
     REPLY_SPARE,
     REPLY_QUEUED,
+    REPLY_WAITING,
+    REPLY_SERVED,
+    REPLY_UNWRITTEN,
     REPLY_ITEMS,
 };
 
@@ -52,6 +55,9 @@ static bool read_summary(const redisReply *reply, void *result) {
     total->orders += redis_reply_integer(reply, REPLY_ORDERS);
     total->versions += redis_reply_integer(reply, REPLY_VERSIONS);
     total->queued += redis_reply_integer(reply, REPLY_QUEUED);
+    total->waiting += redis_reply_integer(reply, REPLY_WAITING);
+    total->served += redis_reply_integer(reply, REPLY_SERVED);
+    total->unwritten += redis_reply_integer(reply, REPLY_UNWRITTEN);
     return true;
 }
 

@@ -15,6 +15,7 @@ struct stock_summary {
     int64_t epoch;          /* Changes with each repair. */
     int64_t rejected;       /* As the latest lock_open_sale noted. */
     int64_t stock, spare, unpaid, paid, orders, versions, queued;
+    int64_t waiting, served, unwritten; /* As in `struct line_record`. */
     int shards_read;
 };
 

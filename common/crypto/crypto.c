@@ -16,6 +16,10 @@ struct crypto_hmac {
     EVP_MAC_CTX *context;
 };
 
+struct crypto_digest {
+    EVP_MD_CTX *context;
+};
+
 static pthread_once_t digest_key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t digest_key;
 
@@ -53,6 +57,31 @@ void crypto_sha256(const struct slice *parts, size_t count, uint8_t digest[SHA25
     require(EVP_DigestInit_ex2(context, NULL, NULL) == 1);
     for (size_t i = 0; i < count; i++) require(EVP_DigestUpdate(context, parts[i].data, parts[i].len) == 1);
     require(EVP_DigestFinal_ex(context, digest, NULL) == 1);
+}
+
+struct crypto_digest *crypto_digest_begin(void) {
+    struct crypto_digest *digest = alloc_zeroed(1, sizeof *digest);
+    digest->context = must(EVP_MD_CTX_new());
+    require(EVP_DigestInit_ex2(digest->context, EVP_sha256(), NULL) == 1);
+    return digest;
+}
+
+void crypto_digest_add(struct crypto_digest *digest, struct slice bytes) {
+    require(EVP_DigestUpdate(digest->context, bytes.data, bytes.len) == 1);
+}
+
+void crypto_digest_end(struct crypto_digest *digest, uint8_t result[SHA256_BYTES]) {
+    require(EVP_DigestFinal_ex(digest->context, result, NULL) == 1);
+    EVP_MD_CTX_free(digest->context);
+    free(digest);
+}
+
+void crypto_hex_encode(const uint8_t *bytes, size_t count, char *text) {
+    for (size_t i = 0; i < count; i++) {
+        *text++ = "0123456789abcdef"[bytes[i] >> 4];
+        *text++ = "0123456789abcdef"[bytes[i] & 15];
+    }
+    *text = '\0';
 }
 
 struct crypto_hmac *crypto_hmac_new(struct slice key) {

@@ -56,6 +56,14 @@ void json_put_integer(struct buffer *out, const char *name, int64_t value) {
     buffer_add_integer(out, value);
 }
 
+void json_put_optional(struct buffer *out, const char *name, int64_t value, int64_t none) {
+    if (value == none) {
+        json_put_null(out, name);
+    } else {
+        json_put_integer(out, name, value);
+    }
+}
+
 void json_put_number(struct buffer *out, const char *name, double value) {
     assert(isfinite(value));
     begin_value(out, name);

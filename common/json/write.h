@@ -18,6 +18,9 @@ void json_put_integer(struct buffer *out, const char *name, int64_t value);
 void json_put_number(struct buffer *out, const char *name, double value);  /* Finite; reads back the same. */
 void json_put_time(struct buffer *out, const char *name, int64_t time_ms); /* TIME_NONE is null. */
 
+/* Null if the value is `none`. */
+void json_put_optional(struct buffer *out, const char *name, int64_t value, int64_t none);
+
 /* Bytes that are not UTF-8 become U+FFFD, so the output is always valid. A NULL string is null. */
 void json_put_string(struct buffer *out, const char *name, const char *value);
 void json_put_slice(struct buffer *out, const char *name, struct slice value);

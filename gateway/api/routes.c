@@ -23,10 +23,11 @@ static const struct route {
 // clang-format on
 
 static bool read_request(struct api *api, const struct route *route, const struct http_request *http,
-                         const struct slice *params, struct buyer_request *request, struct problem *problem) {
+                         const struct slice *params, struct slice login, struct buyer_request *request,
+                         struct problem *problem) {
     struct order *order = &request->order;
     request->has_buyer = route->access == ACCESS_BUYER;
-    if (request->has_buyer && !login_identify(api->login, http, order->buyer, &request->is_vip, problem))
+    if (request->has_buyer && !login_identify(api->login, login, order->buyer, &request->is_vip, problem))
         return false;
 
     if (!name_is_valid(params[0]))
@@ -48,14 +49,18 @@ void routes_dispatch(struct http_exchange *exchange, const struct http_request *
     const struct route *route = http_route(exchange, http, routes, COUNT_OF(routes), sizeof *routes, params);
     if (route == NULL) return;
 
-    struct buyer_request *request = request_new(context, exchange, http->arrived_us, route->request_size);
-    request->is_purchase = route->handle == orders_create;
+    struct slice login;
+    if (route->access != ACCESS_BUYER || !http_find_bearer(http, &login)) login = (struct slice){0};
+    bool is_purchase = route->handle == orders_create;
+    size_t size = route->request_size + (is_purchase ? login.len : 0);
+    struct buyer_request *request = request_new(context, exchange, http->arrived_us, size);
+    request->is_purchase = is_purchase;
     if (context->in_flight > context->limits.max_in_flight) {
         request_answer_error(request, error_for_sale(SALE_CANNOT_WAIT));
         return;
     }
     struct problem problem;
-    if (!read_request(api, route, http, params, request, &problem)) {
+    if (!read_request(api, route, http, params, login, request, &problem)) {
         request_refuse(request, problem.code, problem.detail.text);
         return;
     }
@@ -65,5 +70,6 @@ void routes_dispatch(struct http_exchange *exchange, const struct http_request *
         request_answer_error(request, request_over_quota(request, wait_ms));
         return;
     }
+    if (is_purchase) purchase_keep_login(request, login);
     route->handle(api, request, http);
 }

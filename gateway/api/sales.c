@@ -24,15 +24,15 @@ static void write_view(const struct lease *lease, struct buffer *out) {
     json_put_time(out, "vip_starts_at", sale->vip.is_offered ? sale_vip_start_ms(sale) : TIME_NONE);
     json_begin_array(out, "items");
     for (size_t i = 0; i < sale->item_count; i++) {
+        const struct stock_count *count = &lease->counts[i];
+        int64_t remaining = lease_shows_open_draw(lease) ? count->available : stock_on_sale(count);
         json_begin_object(out, NULL);
         item_write_terms(&sale->items[i], out);
-        json_put_bool(out, "in_stock", lease->counts[i].available > 0);
-        json_put_bool(out, "may_return", lease->counts[i].unpaid > 0);
-        if (sale->show_remaining) {
-            json_put_integer(out, "remaining", lease->counts[i].available);
-        } else {
-            json_put_null(out, "remaining");
-        }
+        json_put_bool(out, "in_stock", remaining > 0);
+        json_put_bool(out, "may_return", lease_units_may_return(count));
+        json_put_optional(out, "remaining", sale->show_remaining ? remaining : -1, -1);
+        json_put_integer(out, "waiting", count->line.waiting);
+        json_put_integer(out, "serving", count->line.serving);
         json_end_object(out);
     }
     json_end_array(out);

@@ -129,10 +129,9 @@ void login_free(struct login *login) {
     free(login);
 }
 
-bool login_identify(struct login *login, const struct http_request *http, char buyer[BUYER_SIZE],
-                    bool *is_vip, struct problem *problem) {
-    struct slice token;
-    if (!http_find_bearer(http, &token))
+bool login_identify(struct login *login, struct slice token, char buyer[BUYER_SIZE], bool *is_vip,
+                    struct problem *problem) {
+    if (token.data == NULL)
         return problem_set(problem, PROBLEM_UNAUTHORIZED,
                            "send one `Authorization: Bearer` header with a token");
 

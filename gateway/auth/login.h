@@ -15,5 +15,6 @@ void login_stop(void);
 struct login *login_new(void); /* For one thread. */
 void login_free(struct login *login);
 
-bool login_identify(struct login *login, const struct http_request *http, char buyer[BUYER_SIZE],
-                    bool *is_vip, struct problem *problem);
+/* `token` is the request's bearer token, or has no `data` if there is not exactly one. */
+bool login_identify(struct login *login, struct slice token, char buyer[BUYER_SIZE], bool *is_vip,
+                    struct problem *problem);

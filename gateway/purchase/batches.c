@@ -187,8 +187,7 @@ static void send_reserve(struct batcher *batcher) {
 
     metric_observe(&batch_sizes, 0, (int64_t)batch.count);
     const char *tag = sale->lease.shards[batch.first->shard]->tag.text;
-    struct redis_call *call =
-        reserve_call(tag, sale->lease.sale->shards, batch.reservations, batch.count, lane);
+    struct redis_call *call = reserve_call(tag, sale->lease.sale, batch.reservations, batch.count, lane);
     if (also_admits(batcher)) {
         struct redis_call *admit =
             limiter_call(sale->lease.sale, tag, sale->rate_cut, batch.admissions, batch.count);

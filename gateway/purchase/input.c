@@ -3,16 +3,19 @@
 #include <sys/param.h>
 
 static bool read_body(struct slice text, struct parsed_body *body, struct error *error) {
-    static const char *const members[] = {"sku", "quantity", NULL};
+    static const char *const members[] = {"sku", "quantity", "wait", NULL};
     if (text.len > 0 && slice_equals(text, buffer_slice(&body->text))) return true;
 
     body->text.len = 0;
     body->sku[0] = '\0';
     body->quantity = 1;
     struct json_object object = {.path = "", .error = error};
+    bool waits = false;
     bool valid =
         json_read_body(text, members, &object) && name_read(&object, "sku", JSON_OPTIONAL, body->sku) &&
-        json_read_integer(&object, "quantity", JSON_OPTIONAL, 1, ORDER_MAX_QUANTITY, &body->quantity);
+        json_read_integer(&object, "quantity", JSON_OPTIONAL, 1, ORDER_MAX_QUANTITY, &body->quantity) &&
+        json_read_bool(&object, "wait", JSON_OPTIONAL, &waits);
+    body->wait = waits ? WAIT_YES : valid && json_member(&object, "wait") != NULL ? WAIT_NO : WAIT_UNSAID;
     cJSON_Delete((cJSON *)object.node);
     if (valid) buffer_add(&body->text, text);
     return valid;
@@ -55,6 +58,7 @@ bool purchase_input_read(const struct http_request *http, struct parsed_body *la
     if (!read_body(http->body, last, error)) return false;
     memcpy(order->sku, last->sku, sizeof order->sku);
     order->quantity = last->quantity;
+    input->wait = last->wait;
 
     struct slice trace;
     trace_parse(http_find_header(http, SLICE("traceparent"), &trace) == 1 ? trace : SLICE(""), &input->trace);

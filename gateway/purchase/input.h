@@ -7,7 +7,10 @@
 
 #define KEY_MAX_BYTES 255
 
+enum wait_choice { WAIT_UNSAID, WAIT_NO, WAIT_YES };
+
 struct purchase_input {
+    enum wait_choice wait;
     struct trace trace;
     bool key_is_token; /* The key is a Purchase-Token, and not an Idempotency-Key. */
     size_t key_len;    /* 0 without a key. */
@@ -19,6 +22,7 @@ struct parsed_body {
     struct buffer text;
     char sku[NAME_SIZE];
     int64_t quantity;
+    enum wait_choice wait;
 };
 
 /* Also sets the order's quantity and its SKU, which is empty if the body names none. */

@@ -19,6 +19,7 @@
 
 #include "common/base/clock.h"
 #include "common/telemetry/metrics.h"
+#include "gateway/auth/jwt.h"
 #include "gateway/entry/purchase_token.h"
 #include "gateway/purchase/batches.h"
 #include "gateway/purchase/delay_queue.h"
@@ -56,6 +57,11 @@ static enum purchase_phase refuse_as_rate_limited(struct purchase *purchase) {
     return refuse(purchase, error_rate_limited(admission->refused_by, admission->wait_ms, scratch));
 }
 
+static bool may_wait(const struct purchase *purchase, const struct sale *sale) {
+    enum wait_choice wait = purchase->input.wait;
+    return wait == WAIT_YES || (wait == WAIT_UNSAID && sale->entry == ENTRY_DRAW);
+}
+
 /* Gives the order its id, and prepares the call that `phase` makes. */
 static enum purchase_phase go_to_redis(struct purchase *purchase, enum purchase_phase phase) {
     struct buyer_request *request = &purchase->request;
@@ -67,6 +73,7 @@ static enum purchase_phase go_to_redis(struct purchase *purchase, enum purchase_
     purchase->reservation = (struct reservation){
         .order = &request->order,
         .waited_ms = (request->arrived_us - purchase->first_arrived_us) / 1000,
+        .may_wait = may_wait(purchase, sale),
         .must_repeat = phase == PURCHASE_LOOKING_UP,
     };
     return phase;
@@ -80,6 +87,11 @@ static enum purchase_phase look_up_within_quota(struct purchase *purchase) {
 }
 
 /* 1. Read the request. */
+
+void purchase_keep_login(struct buyer_request *request, struct slice login) {
+    purchase_of(request)->login_len = login.len;
+    memcpy(purchase_of(request)->login, login.data, login.len);
+}
 
 void purchase_start(struct purchase_context *context, struct buyer_request *request,
                     const struct http_request *http, uint64_t address) {
@@ -115,6 +127,18 @@ static enum repeat_only_reason check_token(struct purchase *purchase) {
     return lease_now_ms(&sale->lease) < expires_at_ms ? REPEAT_ONLY_NONE : REPEAT_ONLY_EXPIRED_TOKEN;
 }
 
+static bool is_eligible(struct purchase *purchase, const struct eligibility *eligible) {
+    if (eligible->claim == NULL) return true;
+    struct jwt jwt;
+    struct error error;
+    cJSON *claims = jwt_split(slice_bytes(purchase->login, purchase->login_len), &jwt, &error)
+                        ? jwt_decode(jwt.claims, &purchase->request.context->body, &error)
+                        : NULL;
+    bool is_admitted = eligibility_admits(eligible, claims);
+    cJSON_Delete(claims);
+    return is_admitted;
+}
+
 /* Finds the order's item, and sets its SKU and amount. NULL on error. */
 static const struct item *price_order(const struct sale *sale, struct order *order, struct error *error) {
     const struct item *item = order->sku[0] == '\0' ? sale->items : sale_find_item(sale, order->sku);
@@ -139,8 +163,12 @@ static enum purchase_phase after_loading_sale(struct purchase *purchase) {
     order_id_begin(&order->id, &sale->salt, order->buyer);
     purchase->admission.lane = request_lane(request);
 
-    /* A delayed purchase comes through here again, and its token need only have been good at first. */
-    if (!purchase->is_admitted) purchase->repeat_only = check_token(purchase);
+    /* A delayed purchase comes through here again, and its tokens need only have been good at first. */
+    if (!purchase->is_admitted) {
+        purchase->repeat_only = check_token(purchase);
+        if (purchase->repeat_only != REPEAT_ONLY_INVALID_TOKEN && !is_eligible(purchase, &sale->eligible))
+            purchase->repeat_only = REPEAT_ONLY_NOT_ELIGIBLE;
+    }
 
     if (order->sku[0] == '\0' && sale->item_count > 1) {
         /* The purchase may repeat one from when the sale had a single item. */
@@ -152,7 +180,8 @@ static enum purchase_phase after_loading_sale(struct purchase *purchase) {
         if (item == NULL) return refuse_as_invalid(purchase, &error);
 
         enum reserve_outcome outcome;
-        if (lease_refuses(lease, item, &order->id, purchase->admission.lane, &outcome)) {
+        if (lease_refuses(lease, item, &order->id, purchase->admission.lane, may_wait(purchase, sale),
+                          &outcome)) {
             if (purchase->repeat_only != REPEAT_ONLY_NONE)
                 return refuse(purchase, error_for_reason(purchase->repeat_only));
             metric_add(&from_memory, 0, 1);
@@ -213,14 +242,14 @@ static enum purchase_phase after_rate_limited(struct purchase *purchase) {
     return refuse_as_rate_limited(purchase);
 }
 
-/* 4. Take the units, or find the order of an earlier purchase. */
+/* 4. Take the units, join the line, or find the order of an earlier purchase. */
 
 static enum purchase_phase follow_reservation(struct purchase *purchase) {
     enum reserve_outcome outcome = purchase->reservation.outcome;
-    if (outcome != RESERVE_ACCEPTED && outcome != RESERVE_REPEATED)
+    if (!reserve_made_order(outcome) && outcome != RESERVE_REPEATED)
         return refuse(purchase, error_for_outcome(outcome));
     /* A repeat that the ledger has not written is published too, because its first message may be lost. */
-    return purchase->request.order.status == ORDER_QUEUED ? PURCHASE_PUBLISHING : PURCHASE_ORDERED;
+    return purchase->request.order.version == 0 ? PURCHASE_PUBLISHING : PURCHASE_ORDERED;
 }
 
 static enum purchase_phase after_reserving(struct purchase *purchase) {
@@ -231,7 +260,7 @@ static enum purchase_phase after_reserving(struct purchase *purchase) {
 
     /* A sale may have no rate limit for each buyer, so a call that made no order uses the buyer's quota. */
     enum reserve_outcome outcome = purchase->reservation.outcome;
-    if (outcome != RESERVE_ACCEPTED && outcome != RESERVE_UNAVAILABLE && outcome != RESERVE_UNKNOWN)
+    if (!reserve_made_order(outcome) && outcome != RESERVE_UNAVAILABLE && outcome != RESERVE_UNKNOWN)
         request_charge_quota(request);
     if (outcome != RESERVE_SHARD_IS_SHORT) return follow_reservation(purchase);
 
@@ -293,7 +322,7 @@ static void purchase_advance(struct buyer_request *request) {
     case PURCHASE_PUBLISHING: batches_publish(purchase); return;
     case PURCHASE_REFUSED: request_answer_error(request, purchase->refusal); return;
     case PURCHASE_ORDERED:
-        request_answer_order(request, purchase->reservation.outcome == RESERVE_ACCEPTED ? 202 : 200);
+        request_answer_order(request, reserve_made_order(purchase->reservation.outcome) ? 202 : 200);
         return;
     }
 }

@@ -3,7 +3,10 @@
 
 #include "gateway/purchase/state.h"
 
-/* Takes a request of sizeof(struct purchase), and answers it at once or later. `address` is the client's. */
+/* The request must have been made with room for a struct purchase and the login token. */
+void purchase_keep_login(struct buyer_request *request, struct slice login);
+
+/* Takes a request that has kept its login, and answers it at once or later. `address` is the client's. */
 void purchase_start(struct purchase_context *context, struct buyer_request *request,
                     const struct http_request *http, uint64_t address);
 

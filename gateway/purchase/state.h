@@ -39,6 +39,10 @@ struct purchase {
     struct timer *delay_timer;
     int64_t delay_ends_us;
     int64_t short_since_us; /* When its shard was first found short of units, or 0. */
+
+    /* The buyer's verified login token. Which of its claims matters is known only once the sale is loaded. */
+    size_t login_len;
+    char login[];
 };
 
 /* What the purchases of one thread share. */

@@ -5,6 +5,8 @@
 
 #define REDIS_UNAVAILABLE "Redis is not available; try again"
 
+_Static_assert(ORDER_MAX_WAITING_QUANTITY == 1000, "a text below names it");
+
 static struct fixed_error {
     enum problem_code code;
     const char *detail;
@@ -29,6 +31,11 @@ static struct fixed_error {
                             .more = ",\"limit\":\"sale\""},
     [RESERVE_ITEM_LIMIT] = {PROBLEM_LIMIT_REACHED, .detail = "this would pass the item's `per_buyer_limit`",
                             .more = ",\"limit\":\"item\""},
+    [RESERVE_TOO_MANY_ABANDONED] = {PROBLEM_TOO_MANY_ABANDONED,
+                                    .detail = "this buyer has left too many holds unpaid in this sale"},
+    [RESERVE_LINE_FULL] = {PROBLEM_LINE_FULL, .detail = "this item's line is full"},
+    [RESERVE_TOO_LARGE_TO_WAIT] = {PROBLEM_INVALID_REQUEST,
+                                   .detail = "`quantity` must be at most 1000 for an order that waits"},
     [RESERVE_NOT_READY] = {PROBLEM_UNAVAILABLE, .detail = SALE_NOT_READY},
     [RESERVE_UNAVAILABLE] = {PROBLEM_UNAVAILABLE, .detail = REDIS_UNAVAILABLE},
     [RESERVE_UNKNOWN] =
@@ -45,6 +52,7 @@ static struct fixed_error by_reason[REPEAT_ONLY_COUNT] = {
                                    .detail = "this `Purchase-Token` was not issued for this sale and buyer"},
     [REPEAT_ONLY_EXPIRED_TOKEN] = {PROBLEM_TOKEN_INVALID,
                                    .detail = "this `Purchase-Token` has expired unused: get another"},
+    [REPEAT_ONLY_NOT_ELIGIBLE] = {PROBLEM_NOT_ELIGIBLE, .detail = "this sale is not open to this buyer"},
 };
 
 static struct fixed_error by_sale_answer[] = {

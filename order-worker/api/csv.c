@@ -9,7 +9,7 @@
 void csv_write_head(struct buffer *out) {
     buffer_add(out, SLICE("\xef\xbb\xbf"
                           "id,sale,buyer,sku,quantity,amount,currency,status,holds_units,version,reason,"
-                          "created_at,updated_at,pay_by,payments\r\n"));
+                          "created_at,updated_at,pay_by,payments,ticket,tier,place,abandoned\r\n"));
 }
 
 /* Always quoted, since some spreadsheets split at semicolons. An apostrophe keeps a formula from running. */
@@ -39,6 +39,17 @@ static void write_payments(struct buffer *out, const struct order *order) {
     buffer_free(&json);
 }
 
+static void write_line(struct buffer *out, const struct order *order) {
+    char ticket[TICKET_SIZE];
+    if (order->tier != TIER_NONE) {
+        order_id_ticket(&order->id, ticket);
+        buffer_printf(out, ",%s,%" PRId64 ",", ticket, order_shown_tier(order));
+    } else {
+        buffer_add(out, SLICE(",,,"));
+    }
+    if (order->place != PLACE_NONE) buffer_add_integer(out, order->place);
+}
+
 void csv_write_order(const struct order *order, struct buffer *out) {
     char id[ORDER_ID_SIZE];
     order_id_format(&order->id, id);
@@ -51,5 +62,6 @@ void csv_write_order(const struct order *order, struct buffer *out) {
     write_time(out, order->updated_at_ms);
     write_time(out, order->pay_by_ms);
     write_payments(out, order);
-    buffer_add(out, SLICE("\r\n"));
+    write_line(out, order);
+    buffer_printf(out, ",%s\r\n", order_is_abandoned(order) ? "true" : "false");
 }

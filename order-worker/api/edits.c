@@ -7,7 +7,8 @@
  *
  * Creating and archiving set and clear the ready mark, so they hold the sale's lock throughout. A new sale is
  * locked before the ledger has it, so it cannot have sold anything, and opens without a repair's waits. A
- * sale with no orders may move to another pool or number of shards: it is dropped, and `repair` loads it. */
+ * sale with no orders may move to another pool or number of shards, or change its draw: it is closed, so that
+ * no purchase slips in on the old terms, and then dropped, and `repair` loads it. */
 #include "order-worker/ledger/sales/edits.h"
 
 #include "common/base/clock.h"
@@ -23,11 +24,18 @@
 
 enum { LOCK_PATIENCE_MS = 2000, LOAD_PATIENCE_US = 10000000, MAX_ATTEMPTS = 20 };
 
-enum edit_request { REQUEST_PUT, REQUEST_PATCH, REQUEST_PAUSE, REQUEST_RESUME, REQUEST_ARCHIVE };
+enum edit_request {
+    REQUEST_PUT,
+    REQUEST_PATCH,
+    REQUEST_PAUSE,
+    REQUEST_RESUME,
+    REQUEST_ARCHIVE,
+    REQUEST_DRAW
+};
 
 static const enum edit_type edit_types[] = {
     [REQUEST_PUT] = EDIT_DEFINE,    [REQUEST_PATCH] = EDIT_DEFINE,    [REQUEST_PAUSE] = EDIT_PAUSE,
-    [REQUEST_RESUME] = EDIT_RESUME, [REQUEST_ARCHIVE] = EDIT_ARCHIVE,
+    [REQUEST_RESUME] = EDIT_RESUME, [REQUEST_ARCHIVE] = EDIT_ARCHIVE, [REQUEST_DRAW] = EDIT_DRAW,
 };
 
 /* Whether an If-Match list has this version: quoted as in RFC 9110, bare, or made weak by a proxy. */
@@ -133,9 +141,9 @@ static bool close_for_move(struct context *context, struct reload *reload, const
         return refuse_as_unavailable(context, edit);
     edit->is_moving = true;
     if (reload->lock.is_done) return true;
-    return reload->lock.presence == PRESENCE_READY
-               ? problem_set(&edit->problem, PROBLEM_SALE_IN_USE, CANNOT_MOVE)
-               : refuse_until_loaded(context, edit);
+    if (reload->lock.presence != PRESENCE_READY) return refuse_until_loaded(context, edit);
+    return problem_set(&edit->problem, PROBLEM_SALE_IN_USE, "%s",
+                       sale_same_placement(stored, edit->report.sale) ? CANNOT_REDRAW : CANNOT_MOVE);
 }
 
 /* Shards close one by one, and one that refuses would leave the others closed for repair. */
@@ -158,9 +166,10 @@ static bool prepare(struct context *context, const struct sale *stored, struct r
     if (edit->type == EDIT_ARCHIVE)
         return check_all_paid(context, stored, edit) && take_lock(context, reload, stored, edit) &&
                stop_selling(context, reload, edit);
-    return edit->type != EDIT_DEFINE ||
-           (check_against_redis(context, stored, edit) &&
-            (sale_same_placement(stored, next) || close_for_move(context, reload, stored, edit)));
+    if (edit->type != EDIT_DEFINE) return true;
+    bool stays = sale_same_placement(stored, next) && draw_same_terms(&stored->draw, &next->draw);
+    return check_against_redis(context, stored, edit) &&
+           (stays || close_for_move(context, reload, stored, edit));
 }
 
 /* A definition cannot pause, resume or archive a sale. A PUT's `false` is allowed, and changes nothing: it
@@ -264,9 +273,19 @@ static void make_edit(struct task *task, struct context *context, struct reload 
     }
 }
 
+static bool read_beacon_value(struct slice body, struct edit *edit, struct error *error) {
+    static const char *const members[] = {"beacon_value", NULL};
+    struct json_object object = {.path = "", .error = error};
+    bool valid = json_read_body(body, members, &object) &&
+                 draw_read_beacon_value(&object, JSON_REQUIRED, edit->beacon_value);
+    cJSON_Delete((cJSON *)object.node);
+    return valid;
+}
+
 static bool read_body(const struct task *task, enum edit_request request, struct edit *edit,
                       struct error *error) {
     if (request == REQUEST_PATCH) return true;
+    if (request == REQUEST_DRAW) return read_beacon_value(buffer_slice(&task->body), edit, error);
     if (request != REQUEST_PUT) return json_expect_no_body(buffer_slice(&task->body), error);
     edit->report.sale = sale_parse(buffer_slice(&task->body), error);
     return edit->report.sale != NULL;
@@ -308,4 +327,8 @@ void handle_resume_sale(struct task *task, struct context *context) {
 
 void handle_archive_sale(struct task *task, struct context *context) {
     handle_edit(task, context, REQUEST_ARCHIVE);
+}
+
+void handle_draw(struct task *task, struct context *context) {
+    handle_edit(task, context, REQUEST_DRAW);
 }

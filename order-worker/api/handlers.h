@@ -9,6 +9,8 @@ task_handler handle_list_sales, handle_get_sale;                      /* sales.c
 task_handler handle_watch_sale, handle_audit_sale;                    /* sales.c */
 task_handler handle_put_sale, handle_patch_sale, handle_archive_sale; /* edits.c */
 task_handler handle_pause_sale, handle_resume_sale;                   /* edits.c */
+task_handler handle_draw;                                             /* edits.c */
+task_handler handle_list_entries;                                     /* entries.c */
 task_handler handle_list_orders, handle_get_order;                    /* orders.c */
 task_handler handle_pay, handle_refund, handle_cancel;                /* payments.c */
 

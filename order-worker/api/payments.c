@@ -50,8 +50,8 @@ static bool apply(struct context *context, const struct order *order, const stru
            SYNC_CALL(context->redis, stock_apply, sale->shards, order, 1);
 }
 
-/* A late payment should not take a unit that Redis has promised to someone else. The order is applied first,
- * in case its expiry is still in the outbox. Without Redis, the ledger decides alone. */
+/* A late payment should not take a unit that Redis has promised to a buyer or to the line. The order is
+ * applied first, in case its expiry is still in the outbox. Without Redis, the ledger decides alone. */
 static enum spare_units ask_redis(struct context *context, const struct order *order,
                                   const struct sale *sale) {
     const struct item *item = sale_find_item(sale, order->sku);
@@ -60,7 +60,7 @@ static enum spare_units ask_redis(struct context *context, const struct order *o
     counts->sale = sale;
     bool is_known = apply(context, order, sale) && SYNC_CALL(context->redis, stock_count_items, counts) &&
                     counts->summary.presence == PRESENCE_READY;
-    bool is_promised = is_known && counts->items[item - sale->items].available < order->quantity;
+    bool is_promised = is_known && stock_on_sale(&counts->items[item - sale->items]) < order->quantity;
     free(counts);
     return is_promised ? SPARE_NO : SPARE_YES;
 }

@@ -17,20 +17,22 @@ static const struct route {
     enum work_class work_class;
     task_handler *handle;
 } routes[] = {
-    {{VERB_GET,    "/admin/v1/sales"},                 OF_NOTHING, WORK_LISTINGS, handle_list_sales},
-    {{VERB_GET,    "/admin/v1/sales/{sale}"},          OF_SALE,    WORK_SALES,    handle_get_sale},
-    {{VERB_PUT,    "/admin/v1/sales/{sale}"},          OF_SALE,    WORK_SALES,    handle_put_sale},
-    {{VERB_PATCH,  "/admin/v1/sales/{sale}"},          OF_SALE,    WORK_SALES,    handle_patch_sale},
-    {{VERB_DELETE, "/admin/v1/sales/{sale}"},          OF_SALE,    WORK_SALES,    handle_archive_sale},
-    {{VERB_POST,   "/admin/v1/sales/{sale}/pause"},    OF_SALE,    WORK_PAUSES,   handle_pause_sale},
-    {{VERB_POST,   "/admin/v1/sales/{sale}/resume"},   OF_SALE,    WORK_PAUSES,   handle_resume_sale},
-    {{VERB_GET,    "/admin/v1/sales/{sale}/live"},     OF_SALE,    WORK_SALES,    handle_watch_sale},
-    {{VERB_GET,    "/admin/v1/sales/{sale}/audit"},    OF_SALE,    WORK_AUDITS,   handle_audit_sale},
-    {{VERB_GET,    "/admin/v1/orders"},                OF_NOTHING, WORK_LISTINGS, handle_list_orders},
-    {{VERB_GET,    "/admin/v1/orders/{order}"},        OF_ORDER,   WORK_PAYMENTS, handle_get_order},
-    {{VERB_POST,   "/admin/v1/orders/{order}/pay"},    OF_ORDER,   WORK_PAYMENTS, handle_pay},
-    {{VERB_POST,   "/admin/v1/orders/{order}/refund"}, OF_ORDER,   WORK_PAYMENTS, handle_refund},
-    {{VERB_POST,   "/admin/v1/orders/{order}/cancel"}, OF_ORDER,   WORK_PAYMENTS, handle_cancel},
+    {{VERB_GET,    "/admin/v1/sales"},                       OF_NOTHING, WORK_LISTINGS, handle_list_sales},
+    {{VERB_GET,    "/admin/v1/sales/{sale}"},                OF_SALE,    WORK_SALES,    handle_get_sale},
+    {{VERB_PUT,    "/admin/v1/sales/{sale}"},                OF_SALE,    WORK_SALES,    handle_put_sale},
+    {{VERB_PATCH,  "/admin/v1/sales/{sale}"},                OF_SALE,    WORK_SALES,    handle_patch_sale},
+    {{VERB_DELETE, "/admin/v1/sales/{sale}"},                OF_SALE,    WORK_SALES,    handle_archive_sale},
+    {{VERB_POST,   "/admin/v1/sales/{sale}/pause"},          OF_SALE,    WORK_PAUSES,   handle_pause_sale},
+    {{VERB_POST,   "/admin/v1/sales/{sale}/resume"},         OF_SALE,    WORK_PAUSES,   handle_resume_sale},
+    {{VERB_GET,    "/admin/v1/sales/{sale}/live"},           OF_SALE,    WORK_SALES,    handle_watch_sale},
+    {{VERB_GET,    "/admin/v1/sales/{sale}/audit"},          OF_SALE,    WORK_AUDITS,   handle_audit_sale},
+    {{VERB_POST,   "/admin/v1/sales/{sale}/draw"},           OF_SALE,    WORK_SALES,    handle_draw},
+    {{VERB_GET,    "/admin/v1/sales/{sale}/draw/entries"},   OF_SALE,    WORK_LISTINGS, handle_list_entries},
+    {{VERB_GET,    "/admin/v1/orders"},                      OF_NOTHING, WORK_LISTINGS, handle_list_orders},
+    {{VERB_GET,    "/admin/v1/orders/{order}"},              OF_ORDER,   WORK_PAYMENTS, handle_get_order},
+    {{VERB_POST,   "/admin/v1/orders/{order}/pay"},          OF_ORDER,   WORK_PAYMENTS, handle_pay},
+    {{VERB_POST,   "/admin/v1/orders/{order}/refund"},       OF_ORDER,   WORK_PAYMENTS, handle_refund},
+    {{VERB_POST,   "/admin/v1/orders/{order}/cancel"},       OF_ORDER,   WORK_PAYMENTS, handle_cancel},
 };
 // clang-format on
 

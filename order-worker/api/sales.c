@@ -91,14 +91,18 @@ static bool ask_redis(struct context *context, struct live *live) {
 static void write_item(const struct live *live, size_t index, struct buffer *out) {
     const struct item *item = &live->report.sale->items[index];
     const struct stock_count *count = &live->stock.items[index];
-    struct item_counts taken = is_in_redis(live) ? (struct item_counts){count->unpaid, count->paid}
-                                                 : live->report.counts.items[index];
+    struct item_counts taken =
+        is_in_redis(live)
+            ? (struct item_counts){count->unpaid, count->paid, count->line.waiting, count->line.serving}
+            : live->report.counts.items[index];
     json_begin_object(out, NULL);
     json_put_string(out, "sku", item->sku);
     json_put_integer(out, "stock", item->stock);
     json_put_integer(out, "available", MAX(item->stock - taken.held - taken.paid, 0));
     json_put_integer(out, "held", taken.held);
     json_put_integer(out, "paid", taken.paid);
+    json_put_integer(out, "waiting", taken.waiting);
+    json_put_integer(out, "serving", taken.serving);
     json_end_object(out);
 }
 

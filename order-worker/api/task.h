@@ -42,6 +42,7 @@ struct task {
      * called again when that part has left. A problem after the first part cuts the connection. */
     bool is_streamed, has_more;
     struct order_filter filter; /* Keeps an export's place. */
+    int64_t list_part;          /* The same for a draw's list. */
 
     /* Where the sale is, while a change to it waits for it to be loaded. */
     size_t redis_pool;

@@ -3,6 +3,7 @@
 #include "common/base/alloc.h"
 #include "common/json/write.h"
 #include "common/telemetry/log.h"
+#include "order-worker/audit/line.h"
 #include "order-worker/audit/orders.h"
 #include "order-worker/ledger/sales/held_sales.h"
 #include "order-worker/ledger/sales/redis_state.h"
@@ -27,12 +28,21 @@ static void check_item_totals(struct audit *audit, const struct item_totals *tot
         findings_add(&audit->findings, "oversold", totals->sku, NULL,
                      "orders hold %" PRId64 " of %" PRId64 " units", taken, stock);
     }
-    if (totals->stock == stock && sums_equal(totals->counted, totals->summed)) return;
+    struct sums counted = totals->counted, summed = totals->summed;
+    if (counted.waiting != summed.waiting || counted.served != summed.served) {
+        findings_add(&audit->findings, "ledger_counts", totals->sku, NULL,
+                     "waiting orders and served units are counted as %" PRId64 " and %" PRId64
+                     ", and should be %" PRId64 " and %" PRId64,
+                     counted.waiting, counted.served, summed.waiting, summed.served);
+    }
+    if (totals->stock == stock && counted.held == summed.held && counted.paid == summed.paid &&
+        counted.versions == summed.versions)
+        return;
     findings_add(&audit->findings, "ledger_counts", totals->sku, NULL,
                  "stock, held, paid and versions are counted as %" PRId64 ", %" PRId64 ", %" PRId64
                  " and %" PRId64 ", and should be %" PRId64 ", %" PRId64 ", %" PRId64 " and %" PRId64,
-                 totals->stock, totals->counted.held, totals->counted.paid, totals->counted.versions, stock,
-                 totals->summed.held, totals->summed.paid, totals->summed.versions);
+                 totals->stock, counted.held, counted.paid, counted.versions, stock, summed.held, summed.paid,
+                 summed.versions);
 }
 
 static void check_totals(struct audit *audit) {
@@ -41,15 +51,15 @@ static void check_totals(struct audit *audit) {
     size_t defined = 0;
     for (const struct item_totals *item = totals->items; item < totals->items + totals->item_count; item++) {
         check_item_totals(audit, item);
-        taken += item->summed.held + item->summed.paid;
+        taken += item->summed.held + item->summed.paid + item->waited_for;
         defined += sale_find_item(totals->sale, item->sku) != NULL;
     }
     if (defined < totals->sale->item_count)
         findings_add(&audit->findings, "ledger_counts", NULL, NULL, "an item has no counts");
     if (taken == totals->buyers_units) return;
     findings_add(&audit->findings, "ledger_counts", NULL, NULL,
-                 "buyers are counted with %" PRId64 " units, and orders hold %" PRId64, totals->buyers_units,
-                 taken);
+                 "buyers are counted with %" PRId64 " units, and orders hold or wait for %" PRId64,
+                 totals->buyers_units, taken);
 }
 
 static bool same_counts(const struct stock_count *a, const struct stock_count *b) {
@@ -78,6 +88,12 @@ static void check_redis_counts(struct audit *audit) {
             findings_add(&audit->findings, "redis_counts", item->sku, NULL,
                          "its shards may sell %" PRId64 " units, and %" PRId64 " are left", count->spare,
                          count->available);
+        }
+        if (count->line.waiting != sum->line.waiting || count->line.served != sum->line.served) {
+            findings_add(&audit->findings, "redis_counts", item->sku, NULL,
+                         "waiting orders and served units are counted as %" PRId64 " and %" PRId64
+                         ", and add up to %" PRId64 " and %" PRId64,
+                         count->line.waiting, count->line.served, sum->line.waiting, sum->line.served);
         }
         if (same_counts(count, sum)) continue;
         findings_add(&audit->findings, "redis_counts", item->sku, NULL,
@@ -135,6 +151,7 @@ static void write_item(const struct audit *audit, const struct item *item, struc
     json_put_string(out, "sku", item->sku);
     json_put_integer(out, "stock", item->stock);
     write_units(out, item->stock, summed.held, summed.paid);
+    json_put_integer(out, "waiting", summed.waiting);
     if (audit->after.summary.presence == PRESENCE_READY) {
         json_begin_object(out, "redis");
         write_units(out, count->stock, count->unpaid, count->paid);
@@ -172,7 +189,8 @@ static enum audit_verdict run_checks(struct context *context, struct audit *audi
                      "the ledger has lost changes to the sale: " HOW_TO_RELEASE);
     if (audit->totals.sale == NULL) return audit->totals.is_held ? AUDIT_NOT_OK : AUDIT_NO_SALE;
     check_totals(audit);
-    if (!check_redis(context, audit)) return AUDIT_FAILED;
+    if (!audit_line(context->ledger, audit->totals.sale, &audit->findings) || !check_redis(context, audit))
+        return AUDIT_FAILED;
     return audit->findings.problem_count == 0 ? AUDIT_OK : AUDIT_NOT_OK;
 }
 

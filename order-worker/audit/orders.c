@@ -170,6 +170,8 @@ static void check_record(struct inspection *inspection, const struct order *reco
         struct stock_count *sum = &inspection->sums[item - inspection->sale->items];
         if (order_holding(record) == HOLDING_UNPAID) sum->unpaid += record->quantity;
         if (order_holding(record) == HOLDING_PAID) sum->paid += record->quantity;
+        if (order_was_served(record)) sum->line.served += record->quantity;
+        sum->line.waiting += record->status == ORDER_WAITING;
         sum->orders++;
         sum->versions += record->version;
     }
@@ -232,7 +234,7 @@ static bool find_stranded(struct inspection *inspection) {
         inspection->findings->in_flight--;
         if (find_in_page(&page, &inspection->queued[i]) != NULL) continue;
         findings_add(inspection->findings, "stranded", NULL, &inspection->queued[i],
-                     "Redis holds units for it, and no request is on its way to the ledger");
+                     "Redis has accepted it, and no request is on its way to the ledger");
     }
     orders_free(page.orders, page.count);
     return is_read;

@@ -10,6 +10,7 @@
 #include "common/base/clock.h"
 #include "common/telemetry/log.h"
 #include "common/telemetry/metrics.h"
+#include "order-worker/ledger/line/entries.h"
 #include "order-worker/ledger/orders/capacity.h"
 #include "order-worker/ledger/sales/held_sales.h"
 #include "order-worker/runtime/job.h"
@@ -135,16 +136,19 @@ static void apply_request(struct txn *txn, struct capacity *capacity, struct inc
                           struct entry *entry) {
     struct order *order = &entry->order;
     int64_t now_ms = txn->db->now_ms, version = order->version;
-    if (order->status == ORDER_QUEUED) {
+    if (order->version == 0) {
         enum order_reason reason = capacity != NULL ? capacity_take(capacity, entry) : REASON_NONE;
         change_log_add_trace(&txn->changes, &incoming->request.trace);
         change_log_add_transition(&txn->changes, order,
                                   order_admit(order, reason, entry->sale->payment_seconds, now_ms));
     }
     if (incoming->request.type == REQUEST_CANCEL) {
-        bool held_units = order->holds_units;
-        change_log_add_transition(&txn->changes, order, order_cancel(order, now_ms));
-        if (capacity != NULL && held_units && !order->holds_units) capacity_release(capacity, entry);
+        enum holding holding = order_holding(order);
+        line_leave_open_draw(entry);
+        bool counts = entry->sale->max_abandoned != UNLIMITED;
+        change_log_add_transition(&txn->changes, order,
+                                  (counts ? order_give_up : order_cancel)(order, now_ms));
+        if (capacity != NULL && holding != order_holding(order)) capacity_release(capacity, entry, holding);
     }
     incoming->is_news = order->version != version;
 }
@@ -160,6 +164,7 @@ static void write_batch(struct txn *txn, void *arg) {
     }
     struct entry **entries = alloc_zeroed(batch->count, sizeof *entries);
     struct write_set set = load_orders(txn, batch, entries);
+    line_prepare_entries(txn->db, set.entries, set.count);
     struct capacity *capacity = txn->has_overflowed && txn->db->status == DB_OK
                                     ? capacity_lock(txn->db, set.entries, set.count)
                                     : NULL;

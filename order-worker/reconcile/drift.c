@@ -12,12 +12,13 @@
 /* By this age, a gateway or the `republish` job has put each of a cohort's requests in the queue. */
 #define PUBLISHED_AGE_MS (PURCHASE_DEADLINE_MS + 1000)
 
-/* Queued orders hold units in Redis alone, so while there are any, Redis may count more unpaid units. */
+/* Queued orders are in Redis alone, so while there are any, it may count more that is unpaid or waiting. */
 static enum drift compare_totals(const struct stock_summary *redis, const struct sale_summary *ledger) {
     if (redis->version > ledger->version || redis->versions > ledger->versions) return DRIFT_AHEAD;
     bool differs = redis->version < ledger->version || redis->versions < ledger->versions ||
-                   redis->paid != ledger->paid || redis->unpaid < ledger->held ||
-                   (redis->queued == 0 && redis->unpaid > ledger->held);
+                   redis->paid != ledger->paid || redis->served != ledger->served ||
+                   redis->unpaid < ledger->held || redis->waiting < ledger->waiting ||
+                   (redis->queued == 0 && (redis->unpaid > ledger->held || redis->waiting > ledger->waiting));
     return differs ? DRIFT_DIFFERS : DRIFT_NONE;
 }
 

@@ -11,9 +11,16 @@ local leased_until, cohort_until, log_length, is_recounting =
 local cohort_written = 0 -- stock/compare.h explains the cohort and the version log.
 cohort_until, log_length = tonumber(cohort_until) or 0, tonumber(log_length)
 
+-- For a buyer's later orders. Their first is always at hand, and needs no count.
+local function count_abandoned(tag, change)
+    if change ~= 0 then call('HINCRBY', SALE, ABANDONED .. tag, change) end
+end
+
 -- Returns false, with nothing changed, if a record that it needs is damaged.
 local function apply_order(entry, tag, field)
     local @packed_head.each(%)@ = unpack_record('<@packed_head.format@c0', entry, @order_entry.created_at.at@)
+    local holding, line = split_holding(holding, entry)
+    local abandoned = field and is_abandoned(entry, @order_entry.sku.at@, holding, line) and 1 or 0
     local units = holding == @HOLDING_NOTHING@ and 0 or quantity
     local old = field and orders[field]
 
@@ -24,10 +31,11 @@ local function apply_order(entry, tag, field)
         local buyer = read_order(orders[tag], sku) and add_holding(buyers[tag] or NO_LINK, sku, units)
         if not buyer then return false end
         add_later_order(tag, field, sub(entry, @order_entry.created_at.at@), buyer)
+        count_abandoned(tag, abandoned)
     else
         -- The old record is counted out by its own SKU and quantity: an id names an idempotency key, so once
         -- Redis has lost a record, a different purchase may have taken its place.
-        local old_created_at, old_version, old_holding, old_quantity, old_sku = read_order(old, sku)
+        local old_created_at, old_version, old_holding, old_quantity, old_sku, old_line = read_order(old, sku)
         if not old_version then return false end
         if version <= old_version then return true end
 
@@ -39,11 +47,13 @@ local function apply_order(entry, tag, field)
             if not buyer then return false end
             put_order(field, sub(old, @order_record.link.span@) .. sub(entry, @order_entry.created_at.at@))
             put_buyer(tag, add_holding(buyer, sku, units))
+            local was_abandoned = is_abandoned(old, @order_record.sku.at@, old_holding, old_line)
+            count_abandoned(tag, abandoned - (was_abandoned and 1 or 0))
         end
-        count_order(items[old_sku] or load_item(old_sku), -1, old_version, old_holding, old_quantity)
+        count_order(items[old_sku] or load_item(old_sku), -1, old_version, old_holding, old_quantity, old_line)
         if old_version == 0 and old_created_at <= cohort_until then cohort_written = cohort_written + 1 end
     end
-    count_order(items[sku] or load_item(sku), 1, version, holding, quantity)
+    count_order(items[sku] or load_item(sku), 1, version, holding, quantity, line)
     return true
 end
 

@@ -14,7 +14,8 @@ end
 
 if mode == 'drop_settled' then
     if presence() ~= @PRESENCE_READY@ or call('HGET', SALE, 'version') ~= version then return nil end
-    if sum_items().unpaid > 0 then return nil end
+    local sum = sum_items()
+    if sum.unpaid > 0 or sum.waiting > 0 then return nil end
 end
 if mode == 'drop' or mode == 'drop_settled' then
     drop_sale()
@@ -56,6 +57,7 @@ for i = @DEFINE_ITEMS.at@, #ARGV, 3 do
     local item = items[sku] or decode_item(nil)
     set_stock(item, tonumber(stock))
     item.limit, item.is_defined, items[sku] = tonumber(limit), true, item
+    if item.line then item.line.may_have_room = true end -- `max_waiting` may have been raised.
     total_stock = total_stock + item.stock
 end
 for sku, item in pairs(items) do

@@ -1,6 +1,6 @@
 #!lua flags=allow-oom
--- A gateway's read of a shard. If the shard is closed or has a sold-out item, Redis promises to keep refusing
--- for the length of the lease, and sends the winners that the gateway lacks. ARGV is an
+-- A gateway's read of a shard. If the shard is closed, or has a sold-out item or a full line, Redis promises
+-- to keep refusing for the length of the lease, and sends the winners that the gateway lacks. ARGV is an
 -- `enum lease_argument`, and the reply an `enum lease_reply`.
 --#include include/records.lua
 --#import stock/lease.h
@@ -18,7 +18,8 @@ local has_document = known_version == '@NO_DOCUMENT@' or same_epoch and sale.ver
 local items, refuses = call('HGETALL', ITEMS), sale.state ~= @SALE_OPEN@
 for i = 2, #items, 2 do
     if refuses then break end
-    refuses = available(decode_item(items[i])) <= 0
+    local item = decode_item(items[i])
+    refuses = item.was_sold_out or item.line and item.line.is_full == 1
 end
 if refuses then call('HSET', SALE, 'leased_until', math.max(sale.leased_until, now + length)) end
 

@@ -22,10 +22,10 @@ local function read_page(cursor, count, unexplained)
         local field, record = page[i], page[i + 1]
         local saved = unexplained and call('HGET', RECOUNT, field) -- Empty if the order is newer.
         if field ~= '' and saved ~= '' then
-            local _, version, holding, quantity, sku = read_order(saved and sub(saved, 2) or record)
+            local _, version, holding, quantity, sku, line = read_order(saved and sub(saved, 2) or record)
             if unexplained and version then
                 unexplained[sku] = unexplained[sku] or decode_item(nil)
-                count_order(unexplained[sku], -1, version, holding, quantity)
+                count_order(unexplained[sku], -1, version, holding, quantity, line)
             elseif unexplained then
                 call('HINCRBY', RECOUNT, 'unreadable', 1)
             end
@@ -92,12 +92,13 @@ local function rebuild_buyer(tag, is_readable, entries, items)
 
     for field, is_kept in pairs(is_readable) do
         local record = call('HGET', ORDERS, field)
-        local _, version, holding, quantity, sku = read_order(record)
-        if version then count_order(items[sku], -1, version, holding, quantity) end
+        local _, version, holding, quantity, sku, line = read_order(record)
+        if version then count_order(items[sku], -1, version, holding, quantity, line) end
         if version and is_kept then entries[#entries + 1] = entry_of(field, record) end
         call('HDEL', ORDERS, field)
     end
     call('HDEL', BUYERS, tag)
+    call('HDEL', SALE, ABANDONED .. tag)
 
     local by_id, orders = {}, {}
     for _, entry in ipairs(entries) do
@@ -112,17 +113,27 @@ local function rebuild_buyer(tag, is_readable, entries, items)
     local buyer = NO_LINK
     for i, order in ipairs(orders) do
         items[order.sku] = items[order.sku] or decode_item(nil)
-        count_order(items[order.sku], 1, order.version, order.holding, order.quantity)
+        local holding, line = split_holding(order.holding, order.packed)
+        count_order(items[order.sku], 1, order.version, holding, order.quantity, line)
         if i == 1 then
             call('HSET', ORDERS, tag, order.link .. order.packed)
         else
             call('HSET', ORDERS, tag .. order.link, sub(buyer, 1, @LINK_BYTES@) .. order.packed)
-            local units = order.holding == @HOLDING_NOTHING@ and 0 or order.quantity
+            if is_abandoned(order.packed, @packed_head.sku.at@, holding, line) then
+                call('HINCRBY', SALE, ABANDONED .. tag, 1)
+            end
+            local units = holding == @HOLDING_NOTHING@ and 0 or order.quantity
             buyer = add_holding(order.link .. sub(buyer, @LINK_BYTES@ + 1), order.sku, units)
         end
     end
     if #orders > 1 then call('HSET', BUYERS, tag, buyer) end
     if #orders == 0 and is_readable[tag] == false then remove_winner(tag) end
+end
+
+local function subtract_line(item, excess)
+    local line = item.line or decode_line(nil)
+    for quantity, count in pairs(sizes_of(excess)) do count_waiting(line, quantity, -count) end
+    item.line, line.unwritten, line.served = line, line.unwritten - excess.unwritten, line.served - excess.served
 end
 
 -- After the token and `may_forget` come pairs: an `enum mend_input`, and a field or an order entry. Returns
@@ -160,6 +171,7 @@ function verbs.finish(token, may_forget)
     for sku, excess in pairs(unexplained) do
         items[sku] = items[sku] or decode_item(nil)
         for _, count in ipairs(COUNTS) do items[sku][count] = items[sku][count] - excess[count] end
+        if excess.line then subtract_line(items[sku], excess.line) end
         unreadable = unreadable - excess.orders
     end
     if unreadable ~= 0 then return {@MEND_IMPOSSIBLE@} end

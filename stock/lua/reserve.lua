@@ -1,7 +1,7 @@
 #!lua
--- Decides a batch of purchases in turn, and holds units for those that it accepts.
--- ARGV: an order entry for each, whose `created_at` is how long it has waited; then the batch's lane; then
--- how many shards the gateway thinks that the sale has. The reply is an `enum reserve_reply`. The build
+-- Decides a batch of purchases in turn. One that it accepts gets its units, or joins its item's line.
+-- ARGV: an order entry for each, which is waiting if the buyer is willing to, and whose `created_at` is how
+-- long it has been delayed; then a `struct reserve_terms`. The reply is an `enum reserve_reply`. The build
 -- replaces each name between at signs with its value in C: see common/embed.cmake.
 --#include include/records.lua
 --#include include/batch.lua
@@ -10,8 +10,8 @@
 --#import stock/reserve.c
 
 local DOUBLE_CLICK_MS, DOUBLE_CLICK_DEPTH = 5000, 32
-local shards = tonumber(table.remove(ARGV))
-local lane = table.remove(ARGV)
+local WAITING = @HOLDING_WAITING@ + @PACKED_WITH_LINE@ -- The `holding` byte of a waiting order.
+local @reserve_terms.each(%)@ = unpack_record('<@reserve_terms.format@', table.remove(ARGV))
 
 local now = now_ms()
 local sale = presence() == @PRESENCE_READY@ and load_sale(now)
@@ -19,11 +19,14 @@ if not sale or sale.shards ~= shards then return {now, '', rep('\@RESERVE_NOT_RE
 
 local REFUSALS = {[@SALE_SCHEDULED@] = @RESERVE_NOT_STARTED@, [@SALE_PAUSED@] = @RESERVE_PAUSED@,
                   [@SALE_ENDED@] = @RESERVE_ENDED@,
-                  [@SALE_EARLY@] = lane == '@LANE_ORDINARY@' and @RESERVE_NOT_STARTED@}
+                  [@SALE_EARLY@] = lane == @LANE_ORDINARY@ and @RESERVE_NOT_STARTED@}
 local closed = now < sale.closed_until and REFUSALS[sale.closed_as] or REFUSALS[sale.state]
 
-local reply, outcomes, stamp = {now, '', ''}, {}, pack('<@packed_head.created_at.format@', now)
-local accepted, accepted_count, is_short = {}, 0, false
+local is_draw_open = now < closes_at
+local tier = not is_draw_open and @TIER_NONE@ or lane == @LANE_VIP@ and @TIER_VIP@ or @TIER_ORDINARY@
+
+local reply, outcomes, stamp = {now, '', '', tier}, {}, pack('<@packed_head.created_at.format@', now)
+local accepted, accepted_count, has_noted = {}, 0, false -- A refusal may be noted on its item.
 
 local function is_keyless(id)
     return string.byte(id, @ORDER_ID_BYTES@) % 2 == 1
@@ -63,21 +66,63 @@ local function note_shortage(item, quantity)
         item.least_wanted, item.wanted_at = quantity, now
     end
     item.wanted_now = (item.wanted_now or 0) + quantity
-    item.wanted, is_short = item.wanted_now, true
+    item.wanted, has_noted = item.wanted_now, true
+end
+
+local function take_units(item, quantity)
+    local left = on_sale(item)
+    if shards > 1 and (left < quantity or now < item.sold_out_until) then
+        note_shortage(item, quantity)
+        return @RESERVE_SHARD_IS_SHORT@
+    end
+    if now < item.sold_out_until then return @RESERVE_SOLD_OUT_FOR_NOW@ end
+    if left <= 0 then
+        local may_return = item.unpaid > 0 or available(item) > 0
+        return may_return and @RESERVE_SOLD_OUT_FOR_NOW@ or @RESERVE_SOLD_OUT@
+    end
+    if left < quantity then return @RESERVE_TOO_FEW_LEFT@ end
+
+    item.unpaid = item.unpaid + quantity
+    if shards > 1 and quantity >= item.least_wanted then item.wanted, item.least_wanted = 0, 0 end
+    return @RESERVE_ACCEPTED@
+end
+
+local function join_line(item, quantity)
+    if quantity > @ORDER_MAX_WAITING_QUANTITY@ then return @RESERVE_TOO_LARGE_TO_WAIT@ end
+    local line = item.line or decode_line(nil)
+    item.line = line
+    if line.waiting >= max_waiting then
+        has_noted, line.is_full = has_noted or line.is_full == 0, 1
+        return @RESERVE_LINE_FULL@
+    end
+    if line.is_full == 1 then has_noted, line.may_have_room = true, true end
+    if line.is_full == 1 or now < line.full_until then return @RESERVE_LINE_FULL@ end
+
+    count_waiting(line, quantity, 1)
+    if not is_draw_open then return @RESERVE_JOINED_LINE@ end
+    line.unwritten = line.unwritten + 1
+    return @RESERVE_ENTERED_DRAW@
+end
+
+-- What follows `created_at` in the record of a purchase that waits, or was willing to.
+local function repack(entry, is_willing, is_waiting)
+    local middle = sub(entry, @order_entry.quantity.at@, is_willing and -@packed_line.size@ - 1 or -1)
+    if not is_waiting then return '\0\0\0\0\@HOLDING_UNPAID@' .. middle end
+    return pack('<@packed_head.version.format@Bc0@packed_line.format@', 0, WAITING, middle, 0, tier, 0, 0)
 end
 
 -- `buyer_tag` is how the buyer's order ids begin, and `field` is this order's field in ORDERS, if known yet.
 -- Making a string costs as much as the rest of a decision, so a new buyer's path makes as few as it can.
 local function decide(entry, buyer_tag, field)
-    local quantity, sku = unpack_record('<@packed_head.quantity.format@@packed_head.sku.format@c0', entry,
-                                        @order_entry.quantity.at@)
-    local first, held, held_of_item = orders[buyer_tag], 0, 0
+    local asked, quantity, sku = unpack_record('<B@packed_head.quantity.format@@packed_head.sku.format@c0',
+                                               entry, @order_entry.holding.at@)
+    local first, held, held_of_item, abandoned = orders[buyer_tag], 0, 0, 0
 
     -- A buyer who has an order may be repeating a purchase, and already holds units.
     if first then
         field = field or field_of(entry, buyer_tag)
         local same = orders[field]
-        local _, _, holding, first_quantity, first_sku = read_order(same or first, sku ~= '' and sku)
+        local _, _, holding, first_quantity, first_sku, line = read_order(same or first, sku ~= '' and sku)
         if not holding then return refuse_damaged(buyer_tag) end
         if same then
             reply[#reply + 1] = entry_of(field, same)
@@ -96,33 +141,39 @@ local function decide(entry, buyer_tag, field)
             held = held + first_quantity
             if first_sku == sku then held_of_item = held_of_item + first_quantity end
         end
+        if max_abandoned > 0 then
+            abandoned = buyers[buyer_tag] and tonumber(call('HGET', SALE, ABANDONED .. buyer_tag)) or 0
+            if is_abandoned(first, @order_record.sku.at@, holding, line) then abandoned = abandoned + 1 end
+        end
     end
 
     if sku == '' then return @RESERVE_NO_REPEAT@ end -- An empty SKU asks only for an earlier order.
     if closed then return closed end
+    if max_abandoned > 0 and abandoned >= max_abandoned then return @RESERVE_TOO_MANY_ABANDONED@ end
     local item = items[sku] or load_item(sku)
     if sale.limit > 0 and held + quantity > sale.limit then return @RESERVE_SALE_LIMIT@ end
     if item.limit > 0 and held_of_item + quantity > item.limit then return @RESERVE_ITEM_LIMIT@ end
-    local left = available(item)
-    if shards > 1 and (left < quantity or now < item.sold_out_until) then
-        note_shortage(item, quantity)
-        return @RESERVE_SHARD_IS_SHORT@
-    end
-    if now < item.sold_out_until then return @RESERVE_SOLD_OUT_FOR_NOW@ end
-    if left <= 0 then return item.unpaid > 0 and @RESERVE_SOLD_OUT_FOR_NOW@ or @RESERVE_SOLD_OUT@ end
-    if left < quantity then return @RESERVE_TOO_FEW_LEFT@ end
 
-    item.unpaid, item.orders, accepted_count = item.unpaid + quantity, item.orders + 1, accepted_count + 1
+    local outcome = not is_draw_open and take_units(item, quantity)
+    local is_willing, is_waiting = asked == WAITING, outcome ~= @RESERVE_ACCEPTED@
+    if is_waiting then
+        if outcome and not (is_willing and max_waiting > 0) then return outcome end
+        outcome = join_line(item, quantity)
+        if outcome ~= @RESERVE_JOINED_LINE@ and outcome ~= @RESERVE_ENTERED_DRAW@ then return outcome end
+    end
+
+    item.orders, accepted_count = item.orders + 1, accepted_count + 1
     accepted[accepted_count] = entry
-    if shards > 1 and quantity >= item.least_wanted then item.wanted, item.least_wanted = 0, 0 end
-    local rest = sub(entry, @order_entry.version.at@) -- All that follows `created_at`.
+    -- All that follows `created_at`.
+    local rest = (is_willing or is_waiting) and repack(entry, is_willing, is_waiting) or
+        sub(entry, @order_entry.version.at@)
     if first then
         local buyer = add_holding(buyers[buyer_tag] or NO_LINK, sku, quantity)
         add_later_order(buyer_tag, field, stamp .. rest, buyer)
     else
         add_first_order(buyer_tag, sub(entry, @order_entry.link.span@) .. stamp .. rest)
     end
-    return @RESERVE_ACCEPTED@
+    return outcome
 end
 
 load_batch()
@@ -132,7 +183,7 @@ if accepted_count > 0 then
     store_batch(sale.leased_until, sale.is_recounting)
     local ids = pack(rep('c@ORDER_ID_BYTES@', accepted_count), unpack(accepted))
     reply[@REPLY_UNSENT_ID.at@] = call('XADD', UNSENT, '*', 'orders', ids, 'at', now, 'lane', lane)
-elseif is_short then
+elseif has_noted then
     store_items(items, sale.leased_until)
 end
 reply[@REPLY_OUTCOMES.at@] = string.char(unpack(outcomes))

@@ -27,5 +27,7 @@ reply[@REPLY_STOCK.at@], reply[@REPLY_SPARE.at@] = sum.stock, sum.spare or 0
 reply[@REPLY_UNPAID.at@], reply[@REPLY_PAID.at@] = sum.unpaid, sum.paid
 reply[@REPLY_ORDERS.at@], reply[@REPLY_VERSIONS.at@] = sum.orders, sum.versions
 reply[@REPLY_QUEUED.at@], reply[@REPLY_REJECTED.at@] = sum.orders - sum.written, tonumber(rejected) or 0
+reply[@REPLY_WAITING.at@], reply[@REPLY_SERVED.at@] = sum.waiting or 0, sum.served or 0
+reply[@REPLY_UNWRITTEN.at@] = sum.unwritten or 0
 reply[@REPLY_ITEMS.at@] = ARGV[1] and call('HGETALL', ITEMS) or {}
 return reply

@@ -1,7 +1,8 @@
--- For each buyer's span of ids, the units held in the sale and of one item.
+-- For each buyer's span of ids, the units held or waited for, in the sale and of one item.
 SELECT held.*
 FROM unnest($1, $2, $3, $4) WITH ORDINALITY AS asked (first, last, sale, sku, position), LATERAL (
     SELECT sum(quantity)::bigint, (sum(quantity) FILTER (WHERE sku = asked.sku))::bigint
-    FROM orders WHERE id BETWEEN asked.first AND asked.last AND sale = asked.sale AND holds_units
+    FROM orders WHERE id BETWEEN asked.first AND asked.last AND sale = asked.sale
+        AND (holds_units OR status = 'waiting')
 ) AS held
 ORDER BY asked.position

@@ -6,6 +6,7 @@
 #include "order-worker/ledger/sales/held_sales.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* Sums over a transaction's orders for each buyer, item, or item of a buyer, sorted in the order in which
  * their rows must be locked. */
@@ -13,7 +14,7 @@ struct deltas {
     enum deltas_key { BY_BUYER = 1, BY_ITEM = 2, BY_BUYER_AND_ITEM = BY_BUYER | BY_ITEM } key;
     struct delta {
         const struct entry *entry; /* Any one of the entries with this key. */
-        int64_t units, paid_units, orders, rejected, versions;
+        int64_t units, paid_units, orders, rejected, versions, waiting, served, serving;
     } * each;
     size_t count;
 };
@@ -69,6 +70,7 @@ static int64_t units_as(const struct entry *entry, enum holding holding) {
     return (is - was) * entry->order.quantity;
 }
 
+/* Toward the buyer's limits, which count the units of waiting orders too. */
 static int64_t units_taken(const struct entry *entry) {
     return -units_as(entry, HOLDING_NOTHING);
 }
@@ -109,7 +111,7 @@ static void put_buyers(struct db *db, const struct deltas *buyers, bool are_new)
         query_put_text(db, delta->entry->order.sale);
         query_put_bytes(db, order_id_buyer_tag(&delta->entry->order.id));
         query_put_integer(db, delta->units);
-        query_put_limit(db, delta->units > 0 ? delta->entry->sale->per_buyer_limit : UNLIMITED);
+        query_put_optional(db, delta->units > 0 ? delta->entry->sale->per_buyer_limit : UNLIMITED, UNLIMITED);
     }
     query_run(db);
 }
@@ -165,6 +167,11 @@ static void write_items(struct db *db, const struct entry *entries, size_t count
         delta->units += units_as(entry, HOLDING_UNPAID);
         delta->paid_units += units_as(entry, HOLDING_PAID);
         delta->versions += entry->order.version - entry->stored_version;
+        delta->waiting += units_as(entry, HOLDING_WAITING) / entry->order.quantity;
+        if (entry->stored_holding == HOLDING_WAITING && order_was_served(&entry->order)) {
+            delta->served += entry->order.quantity;
+            delta->serving = MAX(delta->serving, entry->order.place);
+        }
         if (entry->stored_version == 0)
             ++*(entry->order.status == ORDER_REJECTED ? &delta->rejected : &delta->orders);
     }
@@ -178,6 +185,9 @@ static void write_items(struct db *db, const struct entry *entries, size_t count
         query_put_integer(db, delta->orders);
         query_put_integer(db, delta->rejected);
         query_put_integer(db, delta->versions);
+        query_put_integer(db, delta->waiting);
+        query_put_integer(db, delta->served);
+        query_put_integer(db, delta->serving);
     }
     if (query_run(db) < items.count) db_fail(db, DB_OVERFLOW, "an item has been dropped");
     free(items.each);
@@ -220,10 +230,11 @@ struct capacity *capacity_lock(struct db *db, const struct entry *entries, size_
     return capacity;
 }
 
-static void count_units(struct capacity *capacity, const struct entry *entry, int64_t units) {
+static void count_units(struct capacity *capacity, const struct entry *entry, enum holding holding,
+                        int64_t units) {
     deltas_find(&capacity->buyers, entry)->units += units;
     if (is_limited(entry)) deltas_find(&capacity->holdings, entry)->units += units;
-    deltas_find(&capacity->items, entry)->units -= units;
+    if (holding != HOLDING_WAITING) deltas_find(&capacity->items, entry)->units -= units;
 }
 
 enum order_reason capacity_take(struct capacity *capacity, const struct entry *entry) {
@@ -233,13 +244,20 @@ enum order_reason capacity_take(struct capacity *capacity, const struct entry *e
          exceeds(deltas_find(&capacity->holdings, entry)->units + quantity, item_limit(entry)))) {
         return REASON_LIMIT_REACHED;
     }
-    if (deltas_find(&capacity->items, entry)->units < quantity) return REASON_SOLD_OUT;
-    count_units(capacity, entry, quantity);
+    enum holding holding = entry->order.status == ORDER_WAITING ? HOLDING_WAITING : HOLDING_UNPAID;
+    bool fits = holding == HOLDING_WAITING ? sale_find_item(entry->sale, entry->order.sku) != NULL
+                                           : quantity <= capacity_free_units(capacity, entry);
+    if (!fits) return REASON_SOLD_OUT;
+    count_units(capacity, entry, holding, quantity);
     return REASON_NONE;
 }
 
-void capacity_release(struct capacity *capacity, const struct entry *entry) {
-    count_units(capacity, entry, -entry->order.quantity);
+int64_t capacity_free_units(const struct capacity *capacity, const struct entry *entry) {
+    return deltas_find(&capacity->items, entry)->units;
+}
+
+void capacity_release(struct capacity *capacity, const struct entry *entry, enum holding holding) {
+    count_units(capacity, entry, holding, -entry->order.quantity);
 }
 
 void capacity_free(struct capacity *capacity) {

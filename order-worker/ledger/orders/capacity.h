@@ -14,6 +14,9 @@ void write_orders_and_totals(struct txn *txn, const struct write_set *set);
 struct capacity *capacity_lock(struct db *db, const struct entry *entries, size_t count);
 void capacity_free(struct capacity *capacity); /* NULL is fine. */
 
-/* Counts the order's units as taken, or says why they do not fit. */
+int64_t capacity_free_units(const struct capacity *capacity, const struct entry *entry); /* Of its item. */
+
+/* Counts the order's units as taken, or says why they do not fit. A waiting order takes only of its buyer's
+ * limits. To release them, say how the order held them. */
 enum order_reason capacity_take(struct capacity *capacity, const struct entry *entry);
-void capacity_release(struct capacity *capacity, const struct entry *entry);
+void capacity_release(struct capacity *capacity, const struct entry *entry, enum holding holding);

@@ -36,6 +36,12 @@ void order_row_put_state(struct db *db, const struct order *order) {
     query_put_time(db, order->updated_at_ms);
     query_put_time(db, order->pay_by_ms);
     put_payments(db, order);
+    char ticket[TICKET_SIZE];
+    if (order->tier != TIER_NONE) order_id_ticket(&order->id, ticket);
+    query_put_text(db, order->tier != TIER_NONE ? ticket : NULL);
+    query_put_optional(db, order_shown_tier(order), NO_SHOWN_TIER);
+    query_put_optional(db, order->place, PLACE_NONE);
+    query_put_bool(db, order->is_given_up);
 }
 
 void order_row_get(struct db *db, struct order *order) {
@@ -58,6 +64,9 @@ void order_row_get(struct db *db, struct order *order) {
     struct slice payments = query_get_slice(db);
     struct error why;
     if (payments.len > 0 && !order_read_payments(order, payments, &why)) db_fail(db, DB_FAILED, why.text);
+    order->tier = (enum tier)(query_get_integer(db) % TIER_COUNT);
+    order->place = query_get_integer(db);
+    order->is_given_up = query_get_bool(db);
 }
 
 struct search {

@@ -1,6 +1,7 @@
 #include "order-worker/ledger/orders/payments.h"
 
 #include "ledger_sql.h"
+#include "order-worker/ledger/line/entries.h"
 #include "order-worker/ledger/orders/capacity.h"
 #include "order-worker/ledger/sales/held_sales.h"
 #include "proto/transition.h"
@@ -12,7 +13,8 @@ static bool accepts_late_payments(const struct sale *sale) {
 /* An edit locks the items too, so the sale is read again under that lock: it may just have been archived. */
 static bool can_revive(struct txn *txn, struct entry *entry) {
     struct capacity *capacity = capacity_lock(txn->db, entry, 1);
-    bool fits = capacity_take(capacity, entry) == REASON_NONE;
+    bool fits = !line_fits_units(txn->db, &entry->order, capacity_free_units(capacity, entry)) &&
+                capacity_take(capacity, entry) == REASON_NONE;
     capacity_free(capacity);
     entry->sale = sale_cache_read(txn->sales, txn->db, entry->order.sale);
     return fits && accepts_late_payments(entry->sale);
@@ -59,6 +61,8 @@ static enum action_outcome cancel(struct txn *txn, struct order_action *action, 
                     order_status_names[order->status]);
         return ACTION_REFUSED;
     }
+    line_prepare_entries(txn->db, entry, 1);
+    line_leave_open_draw(entry);
     change_log_add_transition(&txn->changes, order, order_cancel(order, txn->db->now_ms));
     return ACTION_APPLIED;
 }

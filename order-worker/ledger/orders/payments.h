@@ -6,7 +6,7 @@
 
 enum action_type { ACTION_PAY, ACTION_REFUND, ACTION_CANCEL };
 
-/* For a late payment: whether Redis, which also counts queued orders, has the order's units available. */
+/* For a late payment: whether Redis, which also counts queued orders, has the order's units on sale. */
 enum spare_units { SPARE_UNASKED, SPARE_YES, SPARE_NO };
 
 enum action_outcome {

@@ -37,7 +37,7 @@ void outbox_add(struct txn *txn, enum recipients recipients) {
     query_put_bool(db, recipients & TO_REDIS);
     query_put_bool(db, recipients & TO_EVENTS && change_log->has_events && queue_is_kafka());
     query_put_bool(db, recipients & TO_WEBHOOKS && change_log->has_events);
-    query_put_bool(db, change_log->is_about_money);
+    query_put_bool(db, change_log->is_urgent);
     for (size_t at = 0; at < change_log->sales.len; at += NAME_SIZE) {
         query_add_row(db);
         query_put_text(db, change_log->sales.data + at);

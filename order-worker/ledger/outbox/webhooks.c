@@ -27,7 +27,7 @@ static void put_events(struct db *db, struct slice changes, int64_t created_ms) 
             query_put_bytes(db, buffer_slice(&body));
             query_put_time(db, created_ms);
             query_put_time(db, created_ms);
-            query_put_bool(db, event_is_about_money(change.event, &change.order));
+            query_put_bool(db, event_is_urgent(change.event, &change.order));
         }
         change_clear(&change);
     }

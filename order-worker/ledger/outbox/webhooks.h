@@ -33,7 +33,7 @@ struct webhook_round {
     size_t leased_count;
 };
 
-/* Records the results, and leases up to `wanted` webhooks: first those about money, then the oldest. */
+/* Records the results, and leases up to `wanted` webhooks: first the urgent ones, then the oldest. */
 bool webhooks_exchange(struct ledger *ledger, struct webhook_round *round);
 void webhook_round_free(struct webhook_round *round);
 

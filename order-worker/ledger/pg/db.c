@@ -127,7 +127,7 @@ static void collect(struct db *db, bool was_sent) {
         hang_up(db, PQerrorMessage(db->connection));
         return;
     }
-    int64_t deadline_us = clock_monotonic_us() + (db->timeout_ms + GRACE_MS) * 1000;
+    int64_t deadline_us = clock_monotonic_us() + (db->timeout_ms + db->extra_ms + GRACE_MS) * 1000;
     for (PGresult *result; await_result(db, deadline_us) && (result = PQgetResult(db->connection)) != NULL;) {
         keep_result(db, result);
         if (PQresultStatus(result) == PGRES_COPY_IN && !send_copy(db)) return;
@@ -169,6 +169,14 @@ static bool is_true(const struct db *db, int column) {
     return db->status == DB_OK && PQntuples(db->result) > 0 && PQgetvalue(db->result, 0, column)[0] == 't';
 }
 
+void db_allow_more_time(struct db *db, int64_t extra_ms) {
+    struct buffer sql = {0};
+    buffer_printf(&sql, "SET LOCAL statement_timeout = %" PRId64, db->timeout_ms + extra_ms);
+    db_script(db, buffer_string(&sql));
+    buffer_free(&sql);
+    db->extra_ms = extra_ms;
+}
+
 bool db_answer(const struct db *db, int question) {
     return is_true(db, BEGIN_FIRST_ANSWER + question);
 }
@@ -176,6 +184,7 @@ bool db_answer(const struct db *db, int question) {
 void db_begin(struct db *db) {
     db->status = DB_OK;
     db->has_timed_out = false;
+    db->extra_ms = 0;
     if (db->connection == NULL) db_fail(db, DB_FAILED, "there is no connection");
 
     /* The second timeout frees the locks of a worker that has frozen. */

@@ -47,6 +47,7 @@ struct db {
     struct error error;
     bool has_timed_out; /* By the server's own timeout. */
     bool is_read_only;  /* The last failure was that the server takes no writes. */
+    int64_t extra_ms;   /* See db_allow_more_time. */
     int64_t now_ms;     /* When the transaction began, on PostgreSQL's clock. */
 
     /* The pending statement: see query.h. */
@@ -73,6 +74,9 @@ void db_begin(struct db *db);
 /* Right after db_begin: the answer to one of `questions`, which ride in its round trip. False after a
  * failure. */
 bool db_answer(const struct db *db, int question);
+
+/* Lets each of the transaction's remaining statements take this much longer. */
+void db_allow_more_time(struct db *db, int64_t extra_ms);
 
 /* Commits, or rolls back after a failure. */
 enum db_status db_end(struct db *db);

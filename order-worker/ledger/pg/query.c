@@ -93,8 +93,8 @@ void query_put_integer(struct db *db, int64_t value) {
     put_64_bits(db, bigint_type, value, false);
 }
 
-void query_put_limit(struct db *db, int64_t limit) {
-    put_64_bits(db, bigint_type, limit, limit == UNLIMITED);
+void query_put_optional(struct db *db, int64_t value, int64_t none) {
+    put_64_bits(db, bigint_type, value, value == none);
 }
 
 void query_put_time(struct db *db, int64_t time_ms) {
@@ -133,6 +133,12 @@ size_t query_run(struct db *db) {
     if (db->copy.len > 0) buffer_add(&db->copy, SLICE("\377\377"));
     db_execute(db);
     return db->status == DB_OK ? (size_t)PQntuples(db->result) : 0;
+}
+
+size_t query_run_with(struct db *db, const char *sql, const char *text) {
+    query_begin(db, sql);
+    query_put_text(db, text);
+    return query_run(db);
 }
 
 bool query_fetch(struct db *db) {

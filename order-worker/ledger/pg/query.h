@@ -24,10 +24,10 @@ void query_add_row(struct db *db);
 
 void query_put_bool(struct db *db, bool value);
 void query_put_integer(struct db *db, int64_t value);
-void query_put_limit(struct db *db, int64_t limit);    /* UNLIMITED is null. */
-void query_put_time(struct db *db, int64_t time_ms);   /* TIME_NONE is null. */
-void query_put_text(struct db *db, const char *text);  /* NULL is null. */
-void query_put_json(struct db *db, struct slice text); /* Empty is null. */
+void query_put_optional(struct db *db, int64_t value, int64_t none); /* `none` is null. */
+void query_put_time(struct db *db, int64_t time_ms);                 /* TIME_NONE is null. */
+void query_put_text(struct db *db, const char *text);                /* NULL is null. */
+void query_put_json(struct db *db, struct slice text);               /* Empty is null. */
 void query_put_bytes(struct db *db, struct slice bytes);
 void query_put_id(struct db *db, const struct order_id *id);
 void query_put_id_range(struct db *db,
@@ -36,6 +36,9 @@ void query_put_id_range(struct db *db,
 /* Returns how many rows came back, which is none after a failure. A statement that was given nothing, as by
  * a loop that never ran, is skipped. */
 size_t query_run(struct db *db);
+
+/* Begins and runs a statement whose one parameter is text. */
+size_t query_run_with(struct db *db, const char *sql, const char *text);
 
 /* Moves to the next row. Its columns are then read from left to right. */
 bool query_fetch(struct db *db);

@@ -3,7 +3,7 @@
 INSERT INTO buyers (sale, tag, units)
 SELECT $1, substr(varbit_send(bits), 5, 12), units
 FROM (
-    SELECT min(id) AS id, coalesce(sum(quantity) FILTER (WHERE holds_units), 0) AS units
+    SELECT min(id) AS id, coalesce(sum(quantity) FILTER (WHERE holds_units OR status = 'waiting'), 0) AS units
     FROM orders WHERE id BETWEEN $2 AND $3 AND sale = $1 GROUP BY buyer
 ) AS buyer, LATERAL (
     SELECT bit_or((strpos('123456789abcdefghijklmnopqrstuv', substr(id, at + 1, 1))::bit(5)::bit(100) >> 5 * at))

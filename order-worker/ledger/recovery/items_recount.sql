@@ -5,9 +5,9 @@ WITH summed AS (
 ), defined (sku, stock) AS (
     SELECT unnest($5) COLLATE "C", unnest($6)
 ), made AS (
-    INSERT INTO items (sale, sku, stock, held, paid, orders, rejected, versions)
+    INSERT INTO items (sale, sku, stock, held, paid, orders, rejected, versions, waiting, served, serving)
     SELECT $1, sku, greatest(stock, held + paid), coalesce(held, 0), coalesce(paid, 0), coalesce(orders, 0),
-           coalesce(rejected, 0), coalesce(versions, 0)
+           coalesce(rejected, 0), coalesce(versions, 0), coalesce(waiting, 0), coalesce(served, 0), coalesce(serving, 0)
     FROM defined FULL JOIN summed USING (sku)
     RETURNING sku, stock
 )

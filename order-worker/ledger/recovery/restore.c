@@ -3,6 +3,7 @@
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "ledger_sql.h"
+#include "order-worker/ledger/line/steps.h"
 #include "order-worker/ledger/orders/write_set.h"
 #include "order-worker/ledger/outbox/outbox.h"
 #include "order-worker/ledger/outbox/webhooks.h"
@@ -99,7 +100,8 @@ static enum restore_outcome restore_sale(struct txn *txn, const struct batch *ba
 
 /* Only these fields show a lost change. A record in Redis that differs in others is merely damaged. */
 static bool has_same_history(const struct order *a, const struct order *b) {
-    return a->status == b->status && a->holds_units == b->holds_units && a->payment_count == b->payment_count;
+    return a->status == b->status && a->holds_units == b->holds_units &&
+           a->payment_count == b->payment_count && a->place == b->place;
 }
 
 /* Redis keeps states, not events, and a refund has no time of its own. Where the state does not show which
@@ -115,8 +117,9 @@ static enum event_type infer_event(const struct order *order) {
             return at->status == PAYMENT_ACCEPTED ? EVENT_ORDER_STATUS : EVENT_PAYMENT_REFUND_DUE;
         }
     }
-    bool is_only_refunded =
-        order->status == ORDER_REFUNDED && order->version == 3; /* Written, paid, refunded. */
+    if (!has_refund && order->status == ORDER_WAITING && order->version > 1) return EVENT_ORDER_RANKED;
+    /* Written, paid and refunded. */
+    bool is_only_refunded = order->status == ORDER_REFUNDED && order->version == 3;
     return !has_refund || is_only_refunded ? EVENT_ORDER_STATUS : EVENT_ORDER_SNAPSHOT;
 }
 
@@ -209,12 +212,6 @@ bool ledger_check_states(struct ledger *ledger, enum state_source source, enum o
     return is_done;
 }
 
-static void run_for_sale(struct db *db, const char *sql, const char *sale_id) {
-    query_begin(db, sql);
-    query_put_text(db, sale_id);
-    query_run(db);
-}
-
 static void note_held_unfinished(struct txn *txn, void *unused) {
     (void)unused;
     if (!txn->has_held_sales) return;
@@ -227,7 +224,7 @@ bool ledger_note_held_unfinished(struct ledger *ledger) {
 }
 
 static void note_finished(struct txn *txn, void *sale_id) {
-    run_for_sale(txn->db, sale_release_sql, sale_id);
+    query_run_with(txn->db, sale_release_sql, sale_id);
 }
 
 bool ledger_note_finished(struct ledger *ledger, const char *sale_id) {
@@ -235,7 +232,7 @@ bool ledger_note_finished(struct ledger *ledger, const char *sale_id) {
 }
 
 static void next_unfinished(struct txn *txn, void *sale_id) {
-    run_for_sale(txn->db, "SELECT min(sale) FROM unfinished_restores WHERE sale > $1", sale_id);
+    query_run_with(txn->db, "SELECT min(sale) FROM unfinished_restores WHERE sale > $1", sale_id);
     if (query_fetch(txn->db)) query_get_string(txn->db, sale_id, NAME_SIZE);
 }
 
@@ -256,11 +253,15 @@ static void recount(struct txn *txn, void *arg) {
     *recount->outcome = RECOUNT_NO_SALE;
     if (sale == NULL) return;
 
-    run_for_sale(db, counts_delete_sql, sale->id);
+    query_run_with(db, counts_delete_sql, sale->id);
     query_begin(db, buyers_recount_sql);
     sales_put_span(db, sale);
     query_run(db);
 
+    query_begin(db, lines_recount_sql);
+    sales_put_span(db, sale);
+    query_run(db);
+    draw_step_restart(db, sale);
     query_begin(db, items_recount_sql);
     sales_put_order_sums(db, sale);
     sales_put_stocks(db, sale);

@@ -40,5 +40,5 @@ bool ledger_next_unfinished(struct ledger *ledger, char sale_id[NAME_SIZE]);
 
 enum recount_outcome { RECOUNT_DONE, RECOUNT_NO_SALE, RECOUNT_PASSES_STOCK };
 
-/* Makes the sale's items and buyers anew from its orders. */
+/* Makes the sale's items, buyers and lines anew from its orders. */
 bool ledger_recount(struct ledger *ledger, const char *sale_id, enum recount_outcome *outcome);

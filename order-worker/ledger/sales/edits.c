@@ -2,6 +2,7 @@
 
 #include "common/crypto/crypto.h"
 #include "ledger_sql.h"
+#include "order-worker/ledger/line/steps.h"
 #include "order-worker/ledger/outbox/outbox.h"
 #include "order-worker/ledger/sales/held_sales.h"
 
@@ -11,6 +12,8 @@ bool edit_respects_orders(const struct sale *sale, const struct sale *next, cons
         return problem_set(problem, PROBLEM_SALE_IN_USE, "`currency` must stay %s: the sale has orders",
                            sale->currency);
     if (!sale_same_placement(sale, next)) return problem_set(problem, PROBLEM_SALE_IN_USE, CANNOT_MOVE);
+    if (!draw_same_terms(&sale->draw, &next->draw))
+        return problem_set(problem, PROBLEM_SALE_IN_USE, CANNOT_REDRAW);
     return sale_find_item(next, sku) != NULL ||
            problem_set(problem, PROBLEM_SALE_IN_USE, "`items` must keep the `sku` %s: it has orders", sku);
 }
@@ -25,7 +28,8 @@ static int64_t count_buyers(struct db *db, const char *sale_id) {
 /* Locks the items, checks that the edit leaves room for their orders, and reports their counts. */
 static bool check_items(struct db *db, const struct sale *stored, struct edit *edit) {
     const struct sale *next = edit->report.sale;
-    query_begin(db, "SELECT sku, orders, held, paid FROM items WHERE sale = $1 ORDER BY sku FOR UPDATE");
+    query_begin(db, "SELECT sku, orders, held, paid, waiting, serving FROM items WHERE sale = $1 ORDER BY "
+                    "sku FOR UPDATE");
     query_put_text(db, edit->sale_id);
     query_run(db);
     while (query_fetch(db)) {
@@ -36,8 +40,7 @@ static bool check_items(struct db *db, const struct sale *stored, struct edit *e
         if (item == NULL) continue;
 
         struct item_counts *counts = &edit->report.counts.items[item - next->items];
-        counts->held = query_get_integer(db);
-        counts->paid = query_get_integer(db);
+        sales_get_counts(db, counts);
         if (edit->type == EDIT_ARCHIVE && counts->held > 0)
             return problem_set(&edit->problem, PROBLEM_SALE_IN_USE, HAS_UNPAID_ORDERS);
         if (edit->type != EDIT_DEFINE || item->stock >= counts->held + counts->paid) continue;
@@ -47,16 +50,41 @@ static bool check_items(struct db *db, const struct sale *stored, struct edit *e
     return true;
 }
 
-static void store_next_version(struct txn *txn, struct sale *sale) {
+void edit_store_next_version(struct txn *txn, struct sale *sale) {
     sale->version++;
     sale->updated_at_ms = txn->db->now_ms;
     sales_write(txn->db, sale);
+    change_log_add_sale(&txn->changes, EVENT_SALE_UPDATED, sale);
+}
+
+static void store(struct txn *txn, struct sale *sale, bool has_new_draw) {
+    edit_store_next_version(txn, sale);
+    if (has_new_draw) draw_step_restart(txn->db, sale);
     query_begin(txn->db, items_define_sql);
     query_put_text(txn->db, sale->id);
     sales_put_stocks(txn->db, sale);
     query_run(txn->db);
-    change_log_add_sale(&txn->changes, EVENT_SALE_UPDATED, sale);
     outbox_add(txn, TO_ALL);
+}
+
+static bool take_beacon_value(struct db *db, struct sale *sale, struct edit *edit) {
+    struct draw_progress *progress = &sale->draw.progress;
+    const char *refusal = NULL;
+    if (sale->entry != ENTRY_DRAW) {
+        refusal = NO_DRAW;
+    } else if (sale->draw.beacon == NULL) {
+        refusal = "the draw has no `beacon`, and is made at its close";
+    } else if (progress->state == DRAW_OPEN) {
+        refusal = DRAW_IS_OPEN;
+    } else if (progress->state == DRAW_DRAWN && strcmp(progress->beacon_value, edit->beacon_value) != 0) {
+        refusal = "the draw has been made, with another `beacon_value`";
+    }
+    if (refusal != NULL) return problem_set(&edit->problem, PROBLEM_INVALID_STATE, "%s", refusal);
+
+    progress->state = DRAW_DRAWN;
+    memcpy(progress->beacon_value, edit->beacon_value, sizeof progress->beacon_value);
+    draw_step_move(db, sale->id, DRAW_STEP_CLOSED, DRAW_STEP_DRAWN);
+    return true;
 }
 
 /* If two transactions create the same sale, the second conflicts, and runs again as a replacement. */
@@ -67,7 +95,8 @@ static bool create(struct txn *txn, struct edit *edit) {
     crypto_random(sale->salt.bytes, SALT_BYTES);
     sale->version = 0;
     sale->archived = false;
-    store_next_version(txn, sale);
+    sale_change_carry_over(NULL, sale);
+    store(txn, sale, sale->entry == ENTRY_DRAW);
     return true;
 }
 
@@ -89,11 +118,13 @@ static bool replace(struct txn *txn, struct edit *edit, const struct sale *store
     sale->paused = edit->type == EDIT_PAUSE || (stored->paused && edit->type != EDIT_RESUME);
     sale->archived = edit->type == EDIT_ARCHIVE;
 
+    sale_change_carry_over(stored, sale);
+    if (edit->type == EDIT_DRAW && !take_beacon_value(txn->db, sale, edit)) return false;
     edit->report.counts.buyers = count_buyers(txn->db, edit->sale_id);
     if (!check_items(txn->db, stored, edit)) return false;
     if (sale->paused != stored->paused || sale->archived != stored->archived ||
-        !sale_same_definition(sale, stored))
-        store_next_version(txn, sale);
+        sale->draw.progress.state != stored->draw.progress.state || !sale_same_definition(sale, stored))
+        store(txn, sale, !draw_same_terms(&sale->draw, &stored->draw));
     return true;
 }
 

@@ -4,5 +4,9 @@
            coalesce(sum(quantity) FILTER (WHERE holds_units AND status = ANY (string_to_array($4, ' '))), 0)::bigint AS paid,
            count(*) FILTER (WHERE status <> 'rejected') AS orders,
            count(*) FILTER (WHERE status = 'rejected') AS rejected,
-           sum(version)::bigint AS versions
+           sum(version)::bigint AS versions,
+           count(*) FILTER (WHERE status = 'waiting') AS waiting,
+           coalesce(sum(quantity) FILTER (WHERE status = 'waiting'), 0)::bigint AS waited_for,
+           coalesce(sum(quantity) FILTER (WHERE place IS NOT NULL AND pay_by IS NOT NULL), 0)::bigint AS served,
+           coalesce(max(place) FILTER (WHERE pay_by IS NOT NULL), 0) AS serving
     FROM orders WHERE id BETWEEN $2 AND $3 AND sale = $1 GROUP BY sku

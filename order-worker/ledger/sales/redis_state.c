@@ -63,6 +63,8 @@ static void read_sale_summaries(struct txn *txn, void *arg) {
         summary->paid = query_get_integer(db);
         summary->versions = query_get_integer(db);
         summary->rejected = query_get_integer(db);
+        summary->waiting = query_get_integer(db);
+        summary->served = query_get_integer(db);
         summary->oldest_row = query_get_integer(db);
         summary->newest_row = query_get_integer(db);
     }

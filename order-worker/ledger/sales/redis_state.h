@@ -19,8 +19,8 @@ struct sale_summary {
     int shards;
     int64_t version;
     bool is_held;
-    int64_t held, paid, versions, rejected; /* Over all its items. */
-    int64_t oldest_row, newest_row;         /* Of the whole outbox to Redis; 0 if that is empty. */
+    int64_t held, paid, versions, rejected, waiting, served; /* Over all its items. */
+    int64_t oldest_row, newest_row; /* Of the whole outbox to Redis; 0 if that is empty. */
 };
 
 #define SALE_SUMMARIES_MAX 256

@@ -12,6 +12,13 @@ struct sale *sales_get(struct db *db) {
     return sale;
 }
 
+void sales_get_counts(struct db *db, struct item_counts *counts) {
+    counts->held = query_get_integer(db);
+    counts->paid = query_get_integer(db);
+    counts->waiting = query_get_integer(db);
+    counts->serving = query_get_integer(db);
+}
+
 struct sale *sales_read(struct db *db, const char *sale_id, bool locks) {
     query_begin(db, locks ? "SELECT document FROM sales WHERE id = $1 FOR UPDATE"
                           : "SELECT document FROM sales WHERE id = $1");
@@ -94,10 +101,7 @@ static void report_sale(struct txn *txn, void *arg) {
         }
         const struct item *item =
             report->sale ? sale_find_item(report->sale, query_get_slice(db).data) : NULL;
-        if (item == NULL) continue;
-        struct item_counts *counts = &report->counts.items[item - report->sale->items];
-        counts->held = query_get_integer(db);
-        counts->paid = query_get_integer(db);
+        if (item != NULL) sales_get_counts(db, &report->counts.items[item - report->sale->items]);
     }
     if (report->sale == NULL) fail_if_sale_lost(txn, lookup->sale_id);
 }
@@ -109,15 +113,12 @@ bool ledger_report_sale(struct ledger *ledger, const char *sale_id, struct sale_
 static void count_items(struct txn *txn, void *arg) {
     struct db *db = txn->db;
     struct sale_report *report = arg;
-    query_begin(db, "SELECT sku, held, paid FROM items WHERE sale = $1");
+    query_begin(db, "SELECT sku, held, paid, waiting, serving FROM items WHERE sale = $1");
     query_put_text(db, report->sale->id);
     query_run(db);
     while (query_fetch(db)) {
         const struct item *item = sale_find_item(report->sale, query_get_slice(db).data);
-        if (item == NULL) continue;
-        struct item_counts *counts = &report->counts.items[item - report->sale->items];
-        counts->held = query_get_integer(db);
-        counts->paid = query_get_integer(db);
+        if (item != NULL) sales_get_counts(db, &report->counts.items[item - report->sale->items]);
     }
 }
 

@@ -35,6 +35,9 @@ bool ledger_list_sales(struct ledger *ledger, struct sale_ids *ids);
 struct sale *sales_read(struct db *db, const char *sale_id, bool locks);
 struct sale *sales_get(struct db *db); /* From the next column. */
 
+/* From the next columns: an item's held, paid, waiting and serving. */
+void sales_get_counts(struct db *db, struct item_counts *counts);
+
 /* Leaves the items alone. Fails with DB_CONFLICT if the ledger has this version already. */
 void sales_write(struct db *db, const struct sale *sale);
 

@@ -17,6 +17,8 @@ static struct sums get_sums(struct db *db) {
     sums.held = query_get_integer(db);
     sums.paid = query_get_integer(db);
     sums.versions = query_get_integer(db);
+    sums.waiting = query_get_integer(db);
+    sums.served = query_get_integer(db);
     return sums;
 }
 
@@ -43,6 +45,7 @@ static void read_totals(struct txn *txn, void *arg) {
         item->stock = query_get_integer(db);
         item->counted = get_sums(db);
         item->summed = get_sums(db);
+        item->waited_for = query_get_integer(db);
     }
 }
 

@@ -4,11 +4,12 @@
 #include "order-worker/ledger/ledger.h"
 
 struct sums {
-    int64_t held, paid, versions;
+    int64_t held, paid, versions, waiting, served;
 };
 
 static inline bool sums_equal(struct sums a, struct sums b) {
-    return a.held == b.held && a.paid == b.paid && a.versions == b.versions;
+    return a.held == b.held && a.paid == b.paid && a.versions == b.versions && a.waiting == b.waiting &&
+           a.served == b.served;
 }
 
 /* Start it zeroed, and clear it afterwards, even after a failure. */
@@ -20,7 +21,8 @@ struct sale_totals {
         char sku[NAME_SIZE];
         int64_t stock;
         struct sums counted, summed;
-    } * items; /* Every item that has a row or an order. */
+        int64_t waited_for; /* The units of its waiting orders. */
+    } * items;              /* Every item that has a row or an order. */
     size_t item_count;
 };
 

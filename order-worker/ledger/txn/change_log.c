@@ -25,7 +25,7 @@ void change_log_add_order(struct change_log *change_log, enum event_type event, 
     buffer_add(&change_log->bytes, order_id_slice(&order->id));
     order_pack(order, &change_log->bytes);
     if (event != EVENT_NONE) change_log->has_events = true;
-    if (event_is_about_money(event, order)) change_log->is_about_money = true;
+    if (event_is_urgent(event, order)) change_log->is_urgent = true;
     if (event == EVENT_ORDER_STATUS) change_log->arrivals[order->status]++;
 }
 

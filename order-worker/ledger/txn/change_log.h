@@ -15,7 +15,7 @@
 struct change_log {
     struct buffer bytes;
     struct buffer sales; /* The ids of the changes' sales, each in NAME_SIZE bytes. They may repeat. */
-    bool has_events, is_about_money;
+    bool has_events, is_urgent;
     int64_t arrivals[ORDER_STATUS_COUNT]; /* How many orders came into each status. */
 };
 

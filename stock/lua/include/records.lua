@@ -16,6 +16,9 @@ local call, pack, unpack_record, sub, rep = redis.call, struct.pack, struct.unpa
 local pcall = pcall
 
 local NO_LINK = '\0\0\0\0\0\0\0\0' -- Ends the chain of a buyer's later orders.
+local ABANDONED = 'abandoned:'     -- Begins a buyer's field in SALE.
+
+--#include line.lua
 
 -- These five keys are created together and are never empty, so the loss of any one shows.
 local function is_whole()
@@ -54,22 +57,46 @@ local function available(item)
     return item.allotment - item.unpaid - item.paid
 end
 
+-- The units that a purchase may have. While they fit a waiting order, they are the line's.
+local function on_sale(item)
+    local left, line = item.allotment - item.unpaid - item.paid, item.line
+    return line and line.waiting > 0 and line.smallest <= left and 0 or left
+end
+
 -- An item record as a table of its fields. With no record, all are 0.
 local function decode_item(record)
     local @item_record.each(%)@ =
         unpack_record('<@item_record.format@', record or rep('\0', @item_record.size@))
-    return {@item_record.each(% = %)@, was_sold_out = allotment <= unpaid + paid}
+    local line = record and #record > @item_record.size@ and decode_line(record, @item_record.size@ + 1)
+    local item = {@item_record.each(% = %)@, line = line, was_sold_out = false}
+    item.was_sold_out = on_sale(item) <= 0
+    return item
 end
 
 -- An item that comes back into stock stays sold out until the leases that show it so have run out.
 local function store_items(items, leased_until)
     local fields = {}
     for sku, item in pairs(items) do
-        if item.was_sold_out and available(item) > 0 then item.sold_out_until = leased_until end
+        local line = item.line and encode_line(item.line, leased_until) or ''
+        if item.was_sold_out and on_sale(item) > 0 then item.sold_out_until = leased_until end
         fields[#fields + 1] = sku
-        fields[#fields + 1] = pack('<@item_record.format@', @item_record.each(item.%)@)
+        fields[#fields + 1] = pack('<@item_record.format@', @item_record.each(item.%)@) .. line
     end
     call('HSET', ITEMS, unpack(fields))
+end
+
+-- Takes a packed order's `holding` byte. Returns the holding, and the packed line if the format has one.
+local function split_holding(holding, packed)
+    if holding < @PACKED_WITH_LINE@ then return holding end
+    return holding - @PACKED_WITH_LINE@, sub(packed, -@packed_line.size@)
+end
+
+-- Whether a readable record or entry counts toward `max_abandoned`. `sku_at` is where its SKU's length is.
+local function is_abandoned(packed, sku_at, holding, line)
+    if holding ~= @HOLDING_NOTHING@ then return false end
+    if line and string.byte(line, @packed_line.is_given_up.at@) == 1 then return true end
+    local fits, _, _, _, _, status = pcall(unpack_record, '<Bc0c@AMOUNT_BYTES@c3Bc0B', packed, sku_at)
+    return fits and status == @PACKED_EXPIRED@
 end
 
 local is_item = {} -- By SKU, once Redis has been asked.
@@ -79,12 +106,14 @@ local is_item = {} -- By SKU, once Redis has been asked.
 local function read_order(record, known_sku)
     local fits, @packed_head.each(%)@ =
         pcall(unpack_record, '<@packed_head.format@c0', record, @order_record.created_at.at@)
-    if not fits or holding >= @HOLDING_COUNT@ then return nil end
+    if not fits then return nil end
+    local holding, line = split_holding(holding, record)
+    if holding >= (line and @HOLDING_COUNT@ or @HOLDING_WAITING@) then return nil end
     if sku ~= known_sku then
         if is_item[sku] == nil then is_item[sku] = call('HEXISTS', ITEMS, sku) == 1 end
         if not is_item[sku] then return nil end
     end
-    return created_at, version, holding, quantity, sku
+    return created_at, version, holding, quantity, sku, line
 end
 
 -- The order entry for the record under this field of ORDERS.

@@ -9,8 +9,22 @@ local function holds_lock(token)
     return call('GET', LOCK) == server_id() .. token
 end
 
--- Adds an order to its item's counts (`sign` 1), or takes it out (-1).
-local function count_order(item, sign, version, holding, quantity)
+local function count_in_line(item, sign, version, holding, quantity, packed_line)
+    local @packed_line.each(%)@ = unpack_record('<@packed_line.format@', packed_line)
+    if holding ~= @HOLDING_WAITING@ and was_served == 0 then return end
+    local line = item.line or decode_line(nil)
+    item.line = line
+    if holding == @HOLDING_WAITING@ then
+        count_waiting(line, quantity, sign)
+        if version == 0 and tier ~= @TIER_NONE@ then line.unwritten = line.unwritten + sign end
+    else
+        line.served, line.serving = line.served + sign * quantity, math.max(line.serving, place)
+    end
+end
+
+-- Adds an order to its item's counts (`sign` 1), or takes it out (-1). It may have no packed line.
+local function count_order(item, sign, version, holding, quantity, packed_line)
+    if packed_line then count_in_line(item, sign, version, holding, quantity, packed_line) end
     if holding == @HOLDING_UNPAID@ then item.unpaid = item.unpaid + sign * quantity end
     if holding == @HOLDING_PAID@ then item.paid = item.paid + sign * quantity end
     if version > 0 then item.written = item.written + sign end
@@ -25,13 +39,17 @@ end
 
 local function sum_items()
     local sum = decode_item(nil)
-    sum.spare = 0
+    sum.spare, sum.waiting, sum.unwritten, sum.served = 0, 0, 0, 0
     for _, record in ipairs(call('HVALS', ITEMS)) do
         local item = decode_item(record)
         sum.stock, sum.spare = sum.stock + item.stock, sum.spare + math.max(0, available(item))
         sum.unpaid, sum.paid = sum.unpaid + item.unpaid, sum.paid + item.paid
         sum.orders, sum.versions = sum.orders + item.orders, sum.versions + item.versions
         sum.written = sum.written + item.written
+        if item.line then
+            sum.waiting, sum.served = sum.waiting + item.line.waiting, sum.served + item.line.served
+            sum.unwritten = sum.unwritten + item.line.unwritten
+        end
     end
     return sum
 end

@@ -1,0 +1,3 @@
+SELECT count(*) FROM (
+--#include draw_ranking.sql
+) AS ranking WHERE place <> rank

@@ -1,0 +1,13 @@
+-- Stores the places that waiting entries have yet to be given, in batches of $6 that are counted from the item's stock,
+-- and leaves the places after the draw's for latecomers.
+WITH ranking AS MATERIALIZED (
+--#include draw_ranking.sql
+), reserved AS (
+    INSERT INTO lines SELECT $1, sku, max(rank) FROM ranking GROUP BY sku
+    ON CONFLICT (sale, sku) DO UPDATE SET last_place = greatest(lines.last_place, excluded.last_place)
+)
+INSERT INTO draw_places
+SELECT $1, floor((rank - 1 - stock)::float8 / $6) AS batch, sku, min(rank), count(*), array_agg(id), array_agg(rank)
+FROM ranking JOIN (SELECT sku, stock FROM items WHERE sale = $1) AS item USING (sku)
+WHERE is_waiting AND place IS NULL
+GROUP BY sku, batch

@@ -4,18 +4,21 @@ Made to be copied. Where you may add a dependency, PyJWT and standardwebhooks do
 """
 
 import base64
+import hashlib
 import hmac
 import json
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from http.client import HTTPException
-from typing import Any
+from pathlib import Path
+from typing import IO, Any, TypeVar
 from urllib.error import HTTPError
 from urllib.parse import quote
 from urllib.request import ProxyHandler, Request, build_opener
 
 Json = dict[str, Any]
+Answer = TypeVar("Answer")
 
 TOKEN_SECONDS = 3600  # Long enough that a waiting crowd does not come for new ones as the sale opens.
 CALL_ATTEMPTS = 3
@@ -77,29 +80,54 @@ class MerchantError(Exception):
 
 class Merchant:
     def __init__(self, url: str, admin_token: str) -> None:
-        self._orders_url = f"{url.rstrip('/')}/admin/v1/orders"
+        self._url = f"{url.rstrip('/')}/admin/v1"
         self._headers = {"Authorization": f"Bearer {admin_token}", "Content-Type": "application/json"}
         self._opener = build_opener(ProxyHandler({}))  # Bypass any web proxy, which must not see the token.
 
+    def sale(self, sale_id: str) -> Json:
+        return self._call(["sales", sale_id])
+
     def order(self, order_id: str) -> Json:
-        return self._call(order_id)
+        return self._call(["orders", order_id])
 
     def report_payment(self, order_id: str, payment_id: str, amount: int) -> Json:
         """Returns {"payment", "order"}. Ship only if the payment's status is accepted."""
-        return self._call(order_id, "/pay", {"payment_id": payment_id, "amount": amount})
+        return self._call(["orders", order_id, "pay"], {"payment_id": payment_id, "amount": amount})
 
     def report_refund(self, order_id: str, payment_id: str, restock: bool) -> Json:
-        return self._call(order_id, "/refund", {"payment_id": payment_id, "restock": restock})
+        return self._call(["orders", order_id, "refund"], {"payment_id": payment_id, "restock": restock})
 
-    def _call(self, order_id: str, action: str = "", body: Json | None = None) -> Json:
-        url = f"{self._orders_url}/{quote(order_id, safe='')}{action}"
+    def save_draw_list(self, sale: Json, path: Path) -> None:
+        """Downloads a closed draw's list. The file appears only when it is whole and has the draw's hash."""
+        partial = path.with_name(path.name + ".partial")
+
+        def save(response: IO[bytes]) -> None:
+            digest = hashlib.sha256()
+            with partial.open("wb") as file:
+                while block := response.read(1 << 16):
+                    digest.update(block)
+                    file.write(block)
+            if digest.hexdigest() != sale["draw"]["entries_hash"]:
+                raise OSError("the list does not match the draw's entries_hash")
+
+        try:
+            self._request(["sales", sale["id"], "draw", "entries"], None, save)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _call(self, path: list[str], body: Json | None = None) -> Json:
+        answer: Json = self._request(path, body, json.load)
+        return answer
+
+    def _request(self, path: list[str], body: Json | None, read: Callable[[IO[bytes]], Answer]) -> Answer:
+        url = "/".join([self._url, *(quote(part, safe="") for part in path)])
         request = Request(url, json.dumps(body).encode() if body else None, self._headers)
         for attempt in range(CALL_ATTEMPTS):
             time.sleep(attempt * random.uniform(1, 2))
             try:
                 with self._opener.open(request, timeout=CALL_TIMEOUT_SECONDS) as response:
-                    answer: Json = json.load(response)
-                    return answer
+                    return read(response)
             except HTTPError as refusal:
                 with refusal:
                     cause = f"{refusal.code} {refusal.read().decode(errors='replace')}"

@@ -1,7 +1,7 @@
 """Serves the example shop and its page. A real shop has a web framework in place of this file.
 
 SHOP_PORT               The port, on 127.0.0.1 only, since anybody may sign in as anybody
-SHOP_DATABASE           An SQLite file for the orders that webhooks bring
+SHOP_DATABASE           An SQLite file for the orders that webhooks bring. Draws' lists are kept beside it
 SHOP_GATEWAY_URL        The buyer API, as browsers reach it
 SHOP_MERCHANT_URL       The merchant API
 SECKILL_JWT_SECRET      As the gateways have it
@@ -17,6 +17,7 @@ import logging
 import mimetypes
 import os
 import re
+import shutil
 import sqlite3
 import sys
 from contextlib import suppress
@@ -57,6 +58,8 @@ class Handler(BaseHTTPRequestHandler):
                 self.send_file("index.html")
             case "GET", name if name in PUBLIC:
                 self.send_file(name)
+            case "GET", "draws", sale_id, "entries":
+                self.send_list(shop.draw_list(sale_id))
             case "GET", "api", "settings":
                 self.send_json(200, {"gateway": self.server.gateway_url})
             case "GET", "api", "login":
@@ -131,13 +134,26 @@ class Handler(BaseHTTPRequestHandler):
         headers = {"Content-Security-Policy": f"{policy}; frame-ancestors 'none'"} if ".html" in name else {}
         self.send(200, f"{mimetypes.guess_type(name)[0]}; charset=utf-8", PUBLIC[name].read_bytes(), headers)
 
+    def send_list(self, path: Path) -> None:
+        # A list never changes once it has an entry, and any site may check it.
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            caching = {"Cache-Control": "public, max-age=86400, immutable"} if size else {}
+            self.send_head(
+                200, "text/plain; charset=utf-8", size, caching | {"Access-Control-Allow-Origin": "*"}
+            )
+            shutil.copyfileobj(file, self.wfile)
+
     def send(self, status: int, content_type: str, body: bytes, headers: dict[str, str]) -> None:
+        self.send_head(status, content_type, len(body), headers)
+        self.wfile.write(body)
+
+    def send_head(self, status: int, content_type: str, size: int, headers: dict[str, str]) -> None:
         self.send_response(status)
-        always = {"Content-Type": content_type, "Content-Length": str(len(body)), "Cache-Control": "no-store"}
+        always = {"Content-Type": content_type, "Content-Length": str(size), "Cache-Control": "no-store"}
         for name, value in (always | headers).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
 
     def log_message(self, *_: object) -> None:
         """No line for each request."""

@@ -4,11 +4,13 @@ import base64
 import hmac
 import json
 import logging
+import re
 import secrets
 import sqlite3
 import threading
 import time
 from collections.abc import Mapping
+from pathlib import Path
 
 from seckill import Issuer, Json, Merchant, MerchantError, sign_token, verify_webhook
 
@@ -31,6 +33,9 @@ class Shop:
         self._webhook_key = webhook_key
         self._database = sqlite3.connect(database, check_same_thread=False)
         self._database_lock = threading.Lock()
+        self._lists = Path(f"{database}.draws")
+        self._lists.mkdir(exist_ok=True)
+        self._download_lock = threading.Lock()
         self._session_key = secrets.token_bytes()
         self._write("PRAGMA journal_mode = WAL")
         self._write("CREATE TABLE IF NOT EXISTS orders (id TEXT PRIMARY KEY, version INTEGER, document TEXT)")
@@ -92,6 +97,37 @@ class Shop:
                 log.info("refunded a payment of order %s", order["id"])
         return order
 
+    # Draws. A real shop copies the list to its CDN when a `sale.updated` event says that the draw is closed.
+
+    def draw_list(self, sale_id: str) -> Path:
+        """The file of a draw's entries, which anybody may read. It is downloaded once."""
+        if not re.fullmatch("[A-Za-z0-9][A-Za-z0-9._-]{0,63}", sale_id):
+            raise Refusal(404, "there is no such sale")
+        path = self._lists / f"{sale_id}.txt"
+
+        def is_final() -> bool:
+            # A draw that nobody entered can be opened again.
+            return path.exists() and path.stat().st_size > 0
+
+        if not is_final():
+            with self._download_lock:
+                if not is_final():
+                    self._merchant.save_draw_list(self._sale_with_list(sale_id), path)
+        return path
+
+    def _sale_with_list(self, sale_id: str) -> Json:
+        try:
+            sale = self._merchant.sale(sale_id)
+        except MerchantError as error:
+            if error.status != 404:
+                raise
+            raise Refusal(404, "there is no such sale") from None
+        if sale["draw"] is None:
+            raise Refusal(404, "this sale has no draw")
+        if sale["draw"]["state"] == "open":
+            raise Refusal(409, "the list is published when the draw has closed")
+        return sale
+
     # Webhooks.
 
     def receive(self, headers: Mapping[str, str], body: bytes) -> None:
@@ -105,7 +141,9 @@ class Shop:
         order = event["data"]
         if self._keep_if_newer(order):
             # A real shop ships what is paid, and closes the checkout of what has expired or was cancelled.
-            # It notes that work in the transaction that stores the order.
+            # When an order with a place is pending_payment, it sends the buyer a message that their turn has
+            # come, since their page may be closed. It notes that work in the transaction that stores the
+            # order.
             log.info("order %s is %s at version %d", order["id"], order["status"], order["version"])
         self._refund_what_is_due(order)  # In case `pay` crashed before it could refund.
 

@@ -5,7 +5,9 @@ import json
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing, contextmanager
+from http.server import ThreadingHTTPServer
 
 from support.http import Endpoint
 from support.programs import GATEWAY, ROOT, Server, check_log, environment, free_addresses
@@ -40,14 +42,14 @@ class Shop(Endpoint):
 
 
 @contextmanager
-def running_shop(stack, directory, gateway_url):
+def running_shop(stack, directory, gateway_url, merchant_url=None):
     address = free_addresses()[0]
     shop = Shop(f"http://{address}", directory)
     settings = stack.settings | {
         "SHOP_PORT": address.partition(":")[2],
         "SHOP_DATABASE": shop.database,
         "SHOP_GATEWAY_URL": gateway_url,
-        "SHOP_MERCHANT_URL": stack.merchant.url,
+        "SHOP_MERCHANT_URL": merchant_url or stack.merchant.url,
         "SECKILL_WEBHOOK_SECRET": WEBHOOK_SECRET,
         "SECKILL_JWT_AUDIENCE": "drops",
     }
@@ -79,6 +81,32 @@ def running_storefront(stack, directory):
     finally:
         gateway.stop()
     check_log(gateway.log, stack.secrets)
+
+
+@contextmanager
+def serving(handler):
+    """A small web server on loopback. Gives its URL."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def come_back_to(page, selector, texts):
+    """As a buyer who returns to the tab, which spares the wait for the page's next look at the sale."""
+
+    def shows():
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+        assert page.locator(selector).all_text_contents() == texts
+        return True
+
+    eventually(shows)
 
 
 def purchases_of(page):

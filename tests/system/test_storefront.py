@@ -10,7 +10,14 @@ from playwright.sync_api import expect
 from support.browser import page_in
 from support.programs import GATEWAY
 from support.sale import definition, item, rule
-from support.storefront import is_purchase, lose_answers, purchases_of, running_storefront
+from support.storefront import (
+    button,
+    come_back_to,
+    is_purchase,
+    lose_answers,
+    purchases_of,
+    running_storefront,
+)
 from support.timing import eventually, format_time, parse_time, sleep_until
 
 HOUR = 3600
@@ -49,21 +56,6 @@ def visit(page, shop):
 
     page.route("**/nothing", lambda route: route.abort())  # Any route turns the browser's cache off.
     return go
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def come_back_to(page, selector, texts):
-    """As a buyer who returns to the tab, which spares the wait for the page's next look at the sale."""
-
-    def shows():
-        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
-        assert page.locator(selector).all_text_contents() == texts
-        return True
-
-    eventually(shows)
 
 
 def test_a_visitor_signs_in_buys_and_pays(page, visit, new_sale):
@@ -118,7 +110,7 @@ def test_a_vip_buys_early_with_a_purchase_token(page, visit, new_sale):
 
 def test_the_page_follows_stock_and_state(page, visit, new_sale):
     items = [item("hat", stock=1), item()]
-    sale = new_sale(items=items)
+    sale = new_sale(items=items, max_waiting=0)
     visit(sale)
     expect(page.locator(".stock")).to_have_text(["Only 1 left", "10 left"])
 
@@ -128,7 +120,7 @@ def test_the_page_follows_stock_and_state(page, visit, new_sale):
     sale.pay(order).expect(200)
     sale.pause()
     come_back_to(page, ".buy", ["Sold out", "Paused"])
-    sale.put(definition(items=items, ends_at=format_time(time.time() - 1))).expect(200)
+    sale.put(definition(items=items, max_waiting=0, ends_at=format_time(time.time() - 1))).expect(200)
     come_back_to(page, "#state, .buy", ["Ended"] * 3)
     sale.archive().expect(200)
     come_back_to(page, "#notice", ["This sale is over."])

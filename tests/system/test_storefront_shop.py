@@ -1,17 +1,19 @@
-"""The example shop's back end: tokens, payments and webhooks."""
+"""The example shop's back end: tokens, payments, webhooks and the lists of draws."""
 
 import json
 import subprocess
 from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler
 
 import jwt
 import pytest
 from standardwebhooks import Webhook
 
 from support.http import Endpoint
+from support.line import draw_terms, sha256
 from support.programs import ROOT, WORKER, environment
-from support.storefront import WEBHOOK_SECRET, running_shop
-from support.timing import eventually
+from support.storefront import WEBHOOK_SECRET, running_shop, serving
+from support.timing import eventually, in_parallel
 
 OTHER_SECRET = "whsec_" + "A" * 32
 
@@ -121,3 +123,31 @@ def test_the_shop_hears_of_an_expiry_and_refunds_its_own_late_payment(shop, new_
     sale.pay(order, "taken-by-another-system").expect(200)
     sale.pay(order, f"example-{order['id']}").expect(200)  # As if the shop had died before it could refund.
     eventually(lambda: payments_of(shop.stored(order)) == ["refund_due", "refunded"])
+
+
+def test_only_a_closed_draw_has_a_list(shop, new_sale):
+    for sale_id, status, cause in [
+        (new_sale(**draw_terms(3600)).id, 409, "when the draw has closed"),
+        (new_sale().id, 404, "no draw"),
+        ("none", 404, "no such sale"),
+        ("not%20an%20id", 404, "no such sale"),
+    ]:
+        assert cause in shop.get(f"/draws/{sale_id}/entries").expect(status)["detail"]
+
+
+def test_a_crowd_gets_a_whole_list_from_one_good_download(stack, tmp_path):
+    text = b"".join(b"1 %032x 1 shoe\n" % number for number in range(5_000))
+    sale = {"id": "winter", "draw": {"state": "closed", "entries_hash": sha256(text)}}
+    downloads = [text, text[:-1_000]]  # The first download is cut short.
+
+    class MerchantApi(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(downloads.pop() if self.path.endswith("/entries") else json.dumps(sale).encode())
+
+    with serving(MerchantApi) as url, running_shop(stack, tmp_path, stack.gateway.url, url) as shop:
+        for reply in in_parallel(shop.get, ["/draws/winter/entries"] * 8):
+            assert (reply.status, reply.body == text) == (200, True)
+            assert reply.headers["Cache-Control"].startswith("public")
+    assert downloads == []

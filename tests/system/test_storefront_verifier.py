@@ -1,16 +1,17 @@
-"""deploy/verify-draw, on draws that these tests make up and tamper with."""
+"""deploy/verify-draw and the same check in a browser, on draws that these tests make up and tamper with."""
 
 import hashlib
 import json
 import subprocess
 import sys
-import threading
 from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from http.server import SimpleHTTPRequestHandler
 
 import pytest
 
+from support.browser import page_in
 from support.programs import ROOT, environment
+from support.storefront import serving
 
 VERIFIER = [sys.executable, ROOT / "deploy/verify-draw"]
 SECRET = "0123456789abcdef" * 4
@@ -125,13 +126,86 @@ def test_bad_arguments_are_explained(verify, tmp_path):
     assert (usage.returncode, usage.stderr) == (2, run("--help").stdout)
 
 
+def serving_files(directory):
+    return serving(partial(SimpleHTTPRequestHandler, directory=directory))
+
+
 def test_urls_are_read_as_files_are(verify, tmp_path):
     expected = verify(drawn(), LIST).stdout
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        try:
-            assert run(f"{url}/sale", f"{url}/list").stdout == expected
-            assert "404" in reason_of(run(f"{url}/sale", f"{url}/none"))
-        finally:
-            server.shutdown()
+    with serving_files(tmp_path) as url:
+        assert run(f"{url}/sale", f"{url}/list").stdout == expected
+        assert "404" in reason_of(run(f"{url}/sale", f"{url}/none"))
+
+
+# In the browser.
+
+VERIFY = """async ([sale, text, orders, stopsAt]) => {
+    const {verifyDraw} = await import("/public/seckill.js");
+    const stopper = new AbortController();
+    window.progress = [];
+    const onProgress = (done) => (progress.push(done), done > stopsAt && stopper.abort());
+    const list = new TextEncoder().encode(text);
+    return verifyDraw(sale, list, orders, {onProgress, signal: stopper.signal}).then(
+        (entries) => entries.map((e) => `${e.place} ${e.tier} ${e.ticket} ${e.quantity} ${e.sku}`),
+        (error) => `${error.name} ${error.code}: ${error.message}`,
+    );
+}"""
+
+
+@pytest.fixture(scope="module")
+def page(browser):
+    with serving_files(ROOT / "deploy/storefront") as url, page_in(browser) as page:
+        page.goto(url)
+        yield page
+
+
+def in_browser(page, sale, text, orders=(), stops_at=1):
+    return page.evaluate(VERIFY, [sale, text.decode(), list(orders), stops_at])
+
+
+def order_of(line, place=None):
+    tier, ticket, quantity, sku = line.split()
+    return {"tier": int(tier), "ticket": ticket, "quantity": int(quantity), "sku": sku, "place": place}
+
+
+@pytest.mark.parametrize("name", RANKINGS)
+def test_a_browser_finds_the_same_places(page, name):
+    sale, numbers = RANKINGS[name]
+    for line in LINES:
+        order = order_of(line)
+        own = [placed for placed in ranked(numbers) if order["ticket"] in placed]
+        assert sorted(in_browser(page, sale, LIST, [order])) == sorted(own)
+    assert in_browser(page, sale, LIST) == in_browser(page, drawn(b""), b"") == []
+
+
+def test_a_browser_fails_the_same_draws(page):
+    for sale, text, reason in TAMPERINGS.values():
+        verdict = in_browser(page, sale, text)
+        assert verdict.startswith("DrawError")
+        assert reason in verdict or reason in ("line ends", "encoding"), "a browser does not save the list"
+
+
+def test_a_browser_fails_a_draw_that_wrongs_its_buyer(page):
+    def verdict(order):
+        return in_browser(page, drawn(), LIST, [order])
+
+    assert verdict(order_of(LINES[0], place=1)) == [f"1 {LINES[0]}"]
+    assert verdict(order_of(LINES[0], place=2)).endswith("the draw gives place 1, but the order has 2")
+    for missing in (f"1 {'f' * 32} 1 shoe", f"1 {E} 1 shoe", f"0 {E} 2 shoe", f"0 {E} 1 hat"):
+        assert verdict(order_of(missing)).endswith("is not in the list")
+
+
+def test_a_long_list_leaves_the_page_usable_and_can_be_stopped(page, verify):
+    lines = sorted(f"1 {sha256(str(number).encode())[:32]} 1 shoe\n" for number in range(30_000))
+    text, order = "".join(lines).encode(), order_of(lines[12_345])
+    sale = drawn(text)
+    page.evaluate(
+        "window.turns = new Set(), window.timer = setInterval(() => turns.add(window.progress?.at(-1)))"
+    )
+
+    assert in_browser(page, sale, text, [order]) == verify(sale, text, order["ticket"]).stdout.splitlines()
+    progress, turns = page.evaluate("clearInterval(timer), [progress, turns.size]")
+    assert progress == sorted(progress)
+    assert progress[-1] == pytest.approx(1)
+    assert turns > 10, "the page's timers did not run meanwhile"
+    assert in_browser(page, sale, text, [order], stops_at=0.2).startswith("AbortError")

@@ -1,7 +1,7 @@
 // What the drop page does. view.js draws it, and seckill.js talks to the gateway.
-import { SaleClient, SeckillError } from "./seckill.js";
+import { DrawError, SaleClient, SeckillError } from "./seckill.js";
 import * as view from "./view.js";
-import { explain } from "./words.js";
+import { checked, explain, isTurn, unchecked } from "./words.js";
 
 /** @typedef {import("./seckill.js").Order} Order */
 
@@ -10,7 +10,14 @@ const RECONNECT_MS = 5_000;
 const MESSAGE_MS = 15_000;
 
 /** @type {view.Model} */
-const model = { sale: null, orders: new Map(), attempts: new Map(), checkouts: new Map() };
+const model = {
+  sale: null,
+  orders: new Map(),
+  attempts: new Map(),
+  checkouts: new Map(),
+  leaving: null,
+  check: { isBusy: false, message: "" },
+};
 /** @type {SaleClient} */
 let client;
 
@@ -56,7 +63,7 @@ function report(error) {
 }
 
 function draw(isTick = false) {
-  view.draw(model, client, { buy, pay, cancel }, isTick);
+  view.draw(model, client, { buy, pay, cancel, askToLeave, checkDraw }, isTick);
 }
 
 /**
@@ -84,13 +91,14 @@ function learn(order) {
   if (known && known.version >= order.version) return;
   model.orders.set(order.id, order);
   draw();
+  if (known?.status === "waiting" && isTurn(order)) view.announceTurn(order, model.sale);
   if (known) return;
   keepAt(async () => {
-    for await (const changed of client.follow(order)) learn(changed);
+    for await (const changed of client.follow(model.orders.get(order.id) ?? order)) learn(changed);
   });
 }
 
-/** @param {{sku: string, quantity?: number}} wish */
+/** @param {{sku: string, quantity?: number, wait?: boolean}} wish */
 async function buy(wish) {
   const stopper = new AbortController();
   let isInDoubt = false;
@@ -108,6 +116,10 @@ async function buy(wish) {
     showAttempt(wish.sku, { isBusy: false, message });
     view.reveal(order);
   } catch (error) {
+    // Offer the line at once: places go in the order of joining, and the next read is seconds away.
+    const item = model.sale?.items.find(({ sku }) => sku === wish.sku);
+    if (item && error instanceof SeckillError && error.code === "sold_out")
+      Object.assign(item, { in_stock: false, may_return: error.problem.may_return });
     showAttempt(wish.sku, { isBusy: false, message: stopper.signal.aborted ? "Stopped." : report(error) });
     // A request whose answer was lost, or another tab, may have made an order. Buyers who certainly lost
     // skip the lookup, because they are most of the crowd.
@@ -152,6 +164,29 @@ function pay(order) {
 /** @param {Order} order */
 function cancel(order) {
   checkOut(order, () => client.cancel(order));
+}
+
+/** @param {Order | null} order */
+function askToLeave(order) {
+  model.leaving = order?.id ?? null;
+  draw();
+}
+
+async function checkDraw() {
+  if (!model.sale) return;
+  const stopper = new AbortController();
+  const onProgress = (/** @type {number} */ progress) => (model.check.progress = progress);
+  model.check = { isBusy: true, message: "", stop: () => stopper.abort() };
+  draw();
+  try {
+    const result = await client.checkDraw(view.listUrl(model.sale), { signal: stopper.signal, onProgress });
+    model.check = { isBusy: false, message: checked(result), outcome: "good" };
+  } catch (error) {
+    if (isSignedOut(error)) view.askToSignIn();
+    const outcome = error instanceof DrawError && error.code === "failed" ? "bad" : undefined;
+    model.check = { isBusy: false, message: stopper.signal.aborted ? "Stopped." : unchecked(error), outcome };
+  }
+  draw();
 }
 
 async function loadOrders() {

@@ -1,5 +1,16 @@
-// What the page says of orders, refusals, money and time.
-import { SeckillError } from "./seckill.js";
+// What the page says of orders, lines, draws, refusals, money and time.
+import { DrawError, SeckillError } from "./seckill.js";
+
+/**
+ * @typedef {import("./seckill.js").Sale} Sale
+ * @typedef {import("./seckill.js").Item} Item
+ * @typedef {import("./seckill.js").Order} Order
+ *
+ * @typedef {object} Moment The sale as it is now, for this buyer.
+ * @property {Sale} sale
+ * @property {import("./seckill.js").State} state
+ * @property {boolean} isBeforeClose Whether a purchase is an entry in a draw.
+ */
 
 /** @type {Record<string, string>} */
 const REFUSALS = {
@@ -10,6 +21,9 @@ const REFUSALS = {
   sold_out: "Somebody else got the last one.",
   insufficient_stock: "There are not that many left.",
   limit_reached: "You already have as many as one buyer may.",
+  line_full: "The line is full. A place opens when somebody leaves it or is served.",
+  too_many_abandoned: "You have let too many reservations go unpaid, so you cannot order again in this sale.",
+  not_eligible: "This sale is only for certain customers, and your account is not one of them.",
   rate_limited: "It is too busy just now. Please try again.",
   sale_not_found: "No sale has this address.",
   archived: "This sale is over.",
@@ -18,10 +32,12 @@ const REFUSALS = {
 /** @type {Record<import("./seckill.js").Status, [string, string]>} */
 const STATUSES = {
   queued: ["Confirming your order…", "It is set aside for you. This takes a moment."],
+  waiting: ["You are in line", "Keep this page open. We tell you when it is your turn."],
   pending_payment: ["Reserved for you", "Pay in time, or it goes back on sale."],
   paid: ["It’s yours", "Paid. Thank you."],
   expired: ["Reservation expired", "It was not paid in time, and went back on sale."],
   cancelled: ["Cancelled", "It went back on sale."],
+  unserved: ["Your turn did not come", "The sale ended first. You were not charged."],
   rejected: ["We could not keep it for you", "You were not charged."],
   refunded: ["Refunded", "Your payment was returned."],
 };
@@ -33,21 +49,123 @@ export function explain(error) {
   return "We could not get through. It is safe to try again.";
 }
 
-/** @param {import("./seckill.js").Order} order */
-export function describe(order) {
-  const [status, advice] = STATUSES[order.status] ?? [order.status, ""];
+/**
+ * @param {Order} order
+ * @param {Moment} moment
+ * @param {Order[]} orders All of the buyer's.
+ */
+export function describe(order, moment, orders) {
+  let [status, advice] = STATUSES[order.status] ?? [order.status, ""];
+  if (order.status === "waiting") [status, advice] = describeWait(order, moment);
+  if (isTurn(order)) [status, advice] = ["It’s your turn", "Pay in time, or it goes to the next in line."];
+  if (order.status === "cancelled" && order.pay_by === null)
+    [status, advice] = ["No longer in line", "Your place is given up. You were not charged."];
+
+  const abandoned = orders.filter((other) => other.abandoned).length;
+  if (order.status === "pending_payment" && abandoned + 1 === moment.sale.max_abandoned)
+    advice += " If you let it go, you cannot order again in this sale.";
   const isReturned = !order.holds_units && order.status !== "refunded" && order.payments.length > 0;
-  return { status, advice: isReturned ? "Your payment came too late, so you get it back." : advice };
+  if (isReturned && order.pay_by !== null) advice = "Your payment came too late, so you get it back.";
+  return { status, advice };
 }
 
-/** @param {import("./seckill.js").Item} item */
-export function stock(item) {
-  if (!item.in_stock) return item.may_return ? "All reserved. Unpaid ones may return." : "None left";
+/**
+ * Whether the order has waited, and may now be paid.
+ * @param {Order} order
+ */
+export function isTurn(order) {
+  return order.status === "pending_payment" && Boolean(order.place);
+}
+
+/**
+ * @param {Order} order
+ * @param {Moment} moment
+ * @returns {[string, string]}
+ */
+function describeWait({ sku, quantity, place, ticket }, { sale, state, isBeforeClose }) {
+  const [status, advice] = STATUSES.waiting;
+  if (state === "ended") return ["The sale has ended", "We are finding out whether your turn came in time."];
+  if (isBeforeClose)
+    return ["You are in the draw", "Places are drawn after entries close. You pay only if you win."];
+  if (!place && ticket) {
+    const isDrawn = sale.draw?.state === "drawn";
+    return ["You are in the draw", isDrawn ? "The draw is made. Your place is on its way." : drawNews(sale)];
+  }
+  if (!place)
+    return [status, sale.draw ? "Your place comes after those in the draw." : "Your place is on its way."];
+  if (state === "paused") return [status, "The sale is paused, and so is the line. You keep your place."];
+  const isPassed = quantity > 1 && place < (sale.items.find((item) => item.sku === sku)?.serving ?? 0);
+  const passed = `Smaller orders go ahead until ${quantity} are free at once. You keep your place.`;
+  return [status, isPassed ? passed : advice];
+}
+
+/**
+ * Where a draw stands once its entries have closed.
+ * @param {Sale} sale
+ */
+export function drawNews({ draw }) {
+  if (draw?.state === "drawn") return "The draw is made. Anyone can check it, here or on their own computer.";
+  return draw?.state === "closed"
+    ? "The list of entries is fixed. The draw is made when the beacon’s random value is in."
+    : "Entries have closed. The list is being fixed.";
+}
+
+/** @param {Awaited<ReturnType<import("./seckill.js").SaleClient["checkDraw"]>>} result */
+export function checked({ draw, entries, sawCommitment }) {
+  const places = entries.map((entry) => entry.place.toLocaleString()).join(", ");
+  const sentences = [
+    `The draw checks out. The list of ${counted(draw.entries ?? 0, "entry", "entries")} matches its hash.`,
+    sawCommitment
+      ? "The secret matches the commitment that this browser saw before the close."
+      : "The secret matches the commitment, which this browser did not see before the close.",
+    places && `Your ticket is in the list, and draws ${entries.length > 1 ? "places" : "place"} ${places}.`,
+    draw.beacon && "One step is yours: compare the beacon’s value with its source.",
+  ];
+  return sentences.filter(Boolean).join(" ");
+}
+
+/** @param {unknown} error */
+export function unchecked(error) {
+  if (!(error instanceof DrawError)) return explain(error);
+  const verdict = error.code === "failed" ? "does not check out" : "cannot be checked";
+  return `The draw ${verdict}: ${error.message}.`;
+}
+
+/**
+ * @param {number} count
+ * @param {string} one
+ * @param {string} many
+ */
+function counted(count, one, many) {
+  return `${count.toLocaleString()} ${count === 1 ? one : many}`;
+}
+
+/**
+ * @param {Item} item
+ * @param {Moment} moment
+ */
+export function stock(item, { state, isBeforeClose }) {
+  if (isBeforeClose) return item.remaining ? `${item.remaining.toLocaleString()} to be drawn` : "To be drawn";
+  if (!item.in_stock && !item.may_return) return "None left";
+  if (!item.in_stock) {
+    const hasLine = item.waiting > 0 && state !== "ended";
+    return hasLine ? "All spoken for. The line is served first." : "All reserved. Unpaid ones may return.";
+  }
   if (item.remaining === null) return "In stock";
   return `${item.remaining < 10 ? "Only " : ""}${item.remaining.toLocaleString()} left`;
 }
 
-/** @param {import("./seckill.js").Sale} sale */
+/**
+ * @param {Item} item
+ * @param {Moment} moment
+ */
+export function line({ waiting, serving }, { isBeforeClose }) {
+  if (!waiting) return "";
+  if (isBeforeClose) return `${counted(waiting, "entry", "entries")} so far`;
+  return `${waiting.toLocaleString()} waiting${serving ? ` · now serving ${serving.toLocaleString()}` : ""}`;
+}
+
+/** @param {Sale} sale */
 export function terms(sale) {
   const seconds = sale.payment_seconds;
   const [size, unit] =

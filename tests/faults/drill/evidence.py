@@ -74,6 +74,10 @@ class Order:
             *(fields[name] for name in ("ticket", "tier", "place", "abandoned")),
         )
 
+    @classmethod
+    def parse_row(cls, row: Json) -> "Order":
+        return cls.parse(row | {"abandoned": row["given_up"] or row["status"] == "expired"})
+
 
 @dataclass(frozen=True, slots=True)
 class OrderEvent:
@@ -111,7 +115,7 @@ class Evidence:
                 for row in read_lines(directory / "sales.jsonl")
             },
             items=list(read_lines(directory / "items.jsonl")),
-            orders={row["id"]: Order.parse(row) for row in read_lines(directory / "orders.jsonl")},
+            orders={row["id"]: Order.parse_row(row) for row in read_lines(directory / "orders.jsonl")},
             logs={log.name: log.read_text(errors="replace") for log in logs},
         )
         for path in filter(Path.exists, (directory / LOST_EVENTS_FILE, directory / EVENTS_FILE)):

@@ -27,11 +27,11 @@ class Item(NamedTuple):
 
 ITEMS = {
     # The line is long, and now and then its first order does not fit.
-    "boot": Item(89900, 12, 0.04, 4, (1, 1, 1, 2, 3)),
+    "boot": Item(89900, 4, 0.02, 4, (1, 1, 1, 2, 3)),
     # The line empties and fills again, so that entries race with purchases and late payments.
-    "sock": Item(900, 30, 0.15, 3, (1, 1, 1, 2)),
+    "sock": Item(900, 10, 0.12, 3, (1, 1, 1, 2)),
     # Units that fit no waiting order go on sale while orders wait.
-    "pair": Item(4900, 7, 0.04, 3, (1, 1, 1, 2, 3), least_that_waits=2),
+    "pair": Item(4900, 3, 0.02, 3, (1, 1, 1, 2, 3), least_that_waits=2),
 }
 
 
@@ -88,7 +88,7 @@ class LineSale:
             demand = min(self._shop.demand.pop(self.id, 0), 100)
             for item in self.definition["items"]:
                 share = ITEMS[item["sku"]].restock_share
-                item["stock"] += round(self._actors.random.uniform(0, 2) * (share * demand + 0.5))
+                item["stock"] += round(self._actors.random.uniform(0, 2) * (share * demand + 0.35))
             await self._shop.define(self.id)
 
     async def reveal(self) -> bool:
@@ -199,9 +199,9 @@ class LineShop:
             "per_buyer_limit": choice((3, 4, 6)),
             "payment_seconds": choice((2, 3)),
             "late_payment": choice(("accept", "accept", "refund")),
-            "max_waiting": choice((30, 1000, 1000, 1000)),
+            "max_waiting": choice((15, 1000, 1000, 1000)),
             # A line that is held back has free units for longer, which nobody else may take.
-            "max_unpaid": choice((None, None, 15)),
+            "max_unpaid": choice((None, None, 8)),
             "max_abandoned": choice((None, 2, 5)),
             "items": [
                 {

@@ -77,9 +77,13 @@ api_ledger_counts() {
     api_merchant "/sales/$1" | jq -r '.items[0] | "\(.available) \(.held) \(.paid)"'
 }
 
+api_public() {
+    api_call "$API_GATEWAY/v1/sales/$1"
+}
+
 # Prints the units that are available according to Redis.
 api_remaining() {
-    api_call "$API_GATEWAY/v1/sales/$1" | jq '.items[0].remaining'
+    api_public "$1" | jq '.items[0].remaining'
 }
 
 # api_counts_are SALE AVAILABLE HELD PAID

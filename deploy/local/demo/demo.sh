@@ -2,6 +2,7 @@
 # The demo's story. Each step waits for a state, not for a time, so a slow machine ends with the same table.
 
 source "$ROOT/deploy/local/demo/api.sh"
+source "$ROOT/deploy/local/demo/draw.sh"
 source "$ROOT/deploy/local/demo/drop.sh"
 source "$ROOT/deploy/local/demo/report.sh"
 
@@ -40,8 +41,13 @@ demo_run() {
 
     report_units "$sale"
     report_audit "$sale"
+
+    draw_hold "$sale-draw"
+    draw_verify "$sale-draw"
+    report_audit "$sale-draw"
+
     drop_schedule "$sale-drop"
-    report_next_steps "$sale" "$sale-try" "$sale-drop"
+    report_next_steps "$sale" "$sale-try" "$sale-drop" "$sale-draw"
     drop_open "$sale-drop"
 }
 
@@ -74,6 +80,12 @@ demo_rehearse() {
 
 # demo_crowd SALE NAME SIZE
 demo_crowd() {
+    demo_send "$@"
+    demo_await "the ledger to write every order" api_has_buyers "$1" "$DEMO_ACCEPTED"
+}
+
+# demo_send SALE NAME SIZE: each buyer sends one purchase.
+demo_send() {
     local tokens=$STACK_DIR/demo.tokens tally answered accepted
     say "  $3 different buyers arrive, on 256 connections"
     seq --format "$2-%.0f" "$3" | "$BIN_DIR/seckill-gateway" tokens >"$tokens"
@@ -85,7 +97,6 @@ demo_crowd() {
     read -r answered accepted <<<"$tally"
     ((answered == $3)) || die "Some purchases were never answered. The logs are in $STACK_DIR."
     ((DEMO_SENT += answered, DEMO_ACCEPTED += accepted, 1))
-    demo_await "the ledger to write every order" api_has_buyers "$1" "$DEMO_ACCEPTED"
 }
 
 # On a slow machine some orders have expired by now. Expired orders are paid last, and those late payments are

@@ -49,9 +49,10 @@ report_token_command() {
     fi
 }
 
-# report_next_steps SOLD_OUT_SALE OPEN_SALE DROP
+# report_next_steps SOLD_OUT_SALE OPEN_SALE DROP DRAW
 report_next_steps() {
-    local stop
+    local stop verifier
+    mapfile -t verifier < <(draw_verifier "$4")
     printf -v stop '%q down' "${STACK_COMMAND:-$0}"
     [[ $STACK_DIR == "$ROOT/.stack" ]] || printf -v stop 'STACK_DIR=%q %s' "$STACK_DIR" "$stop"
     cat <<END
@@ -66,9 +67,14 @@ order, and then read the first sale as the shop:
   curl -s -H "\$buyer" $API_GATEWAY/v1/sales/$2/orders | jq
   curl -s -H "\$shop" $API_MERCHANT/sales/$1 | jq
 
+Check the draw yourself. It prints each entry's place, tier, ticket, quantity and SKU:
+
+ $(printf ' %q' "${verifier[@]}") | sed -n 1,12p
+
 Or use a browser. A drop opens in $DROP_COUNTDOWN_SECONDS seconds in the example shop, and the console shows it live:
 
   Storefront  $(drop_url "$3")
+  The draw    $(drop_url "$4")
   Console     http://$(address_of worker-1)/console/
               Sign in with the admin token: $(report_token_command)
 

@@ -11,7 +11,7 @@ from support.tools import key_of, lua, record_field, redis, wait_for_the_outbox
 DAMAGE = {
     "cut short": "record:sub(1, 12)",
     "cut in its tail": "record:sub(1, -4)",
-    "of a later format": r"record:sub(1, 18) .. '\17' .. record:sub(20)",
+    "of a later format": r"record:sub(1, 18) .. '\33' .. record:sub(20)",
 }
 
 

@@ -14,21 +14,33 @@ from .wrk import Load
 
 
 @dataclass(frozen=True)
+class Sizes:
+    """As the command line has them."""
+
+    rounds: int
+    seconds: int
+    draws: int
+    entries: int
+
+
+@dataclass(frozen=True)
 class Bench:
     directory: Path
     stack: Stack
     nginx: Nginx
     load: Load
     rounds: int
+    draws: int
+    entries: int
 
-    def press(self, url: str, pids: dict[str, int]) -> Round:
+    def press(self, url: str, pids: dict[str, int], *options: str) -> Round:
         meter = Meter(pids, self.stack.redis)
-        totals = self.load.run(url)
+        totals = self.load.run(url, *options)
         check_answered(totals)
         return meter.read(totals.replies, totals.duration_us / 1e6, totals)
 
-    def press_seckill(self, url: str) -> Round:
-        return self.press(url, self.stack.pids("server", "redis", "kafka"))
+    def press_seckill(self, url: str, *options: str) -> Round:
+        return self.press(url, self.stack.pids("server", "redis", "kafka"), *options)
 
     def press_nginx(self, url: str) -> Round:
         return self.press(url, {"server": self.nginx.pid} | self.stack.pids("redis"))
@@ -41,9 +53,10 @@ class Bench:
 
 
 @contextmanager
-def running_bench(directory: Path, form: Form | None, rounds: int, seconds: int) -> Iterator[Bench]:
+def running_bench(directory: Path, form: Form | None, sizes: Sizes) -> Iterator[Bench]:
     with (
         running_stack(directory / "stack", form) as stack,
         running_nginx(directory / "nginx", stack.redis) as nginx,
     ):
-        yield Bench(directory, stack, nginx, Load.prepare(stack, seconds), rounds)
+        load = Load.prepare(stack, sizes.seconds)
+        yield Bench(directory, stack, nginx, load, sizes.rounds, sizes.draws, sizes.entries)

@@ -5,6 +5,7 @@
 --   tokens=FILE    A buyer's token on each line
 --   threads=N      As -t, so that each thread has buyers of its own. The default is 1
 --   targets=FILE   Lines of a SKU and perhaps another sale's path, used in turn. The default is the URL's only item
+--   wait=true      Each buyer joins the waiting list if the item is sold out. The default is false
 --
 -- There is no response(): with one, wrk copies every reply into Lua and becomes the bottleneck.
 local here = debug.getinfo(1, "S").source:match("^@(.-)[^/]*$")
@@ -32,15 +33,26 @@ local function read_words(path)
 end
 
 local function read_options(args)
-  local options = { tokens = false, targets = false, threads = "1" }
+  local options = { tokens = false, targets = false, threads = "1", wait = "false" }
   for _, argument in ipairs(args) do
     local name, value = argument:match("^(%a+)=(.+)$")
-    if options[name] == nil then stop("`" .. argument .. "` is not tokens=FILE, threads=N or targets=FILE") end
+    if options[name] == nil then
+      stop("`" .. argument .. "` is not tokens=FILE, threads=N, targets=FILE or wait=true")
+    end
     options[name] = value
   end
   if not options.tokens then stop("tokens=FILE is required, after --") end
   if (tonumber(options.threads) or 0) < thread_number then stop("threads=N must be the same as wrk's -t") end
+  if options.wait ~= "true" and options.wait ~= "false" then stop("wait= must be true or false") end
   return options
+end
+
+-- purchase.lua makes its requests with wrk.format, so this adds the member to each body.
+local function ask_to_wait()
+  local format = wrk.format
+  wrk.format = function(method, path, headers, body)
+    return format(method, path, headers, body and body:sub(1, -2) .. ',"wait":true}')
+  end
 end
 
 function init(args)
@@ -50,6 +62,7 @@ function init(args)
     count = count + 1
   end
   if #tokens == 0 then stop(options.tokens .. " has too few tokens") end
+  if options.wait == "true" then ask_to_wait() end
   if not options.targets then return end
   local known = {}
   for sku, path in read_words(options.targets) do

@@ -18,12 +18,12 @@ def require(condition: bool, reason: str) -> None:
         raise InvalidRun(reason)
 
 
-def wait_until(condition: Callable[[], bool], awaited: str) -> float:
+def wait_until(condition: Callable[[], bool], awaited: str, pause_seconds: float = 0.02) -> float:
     """Returns the seconds that it took."""
     began = time.monotonic()
     while not condition():
         require(time.monotonic() - began < PATIENCE_SECONDS, f"waited in vain for {awaited}")
-        time.sleep(0.02)
+        time.sleep(pause_seconds)
     return time.monotonic() - began
 
 

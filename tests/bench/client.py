@@ -18,8 +18,8 @@ class Reply:
         return json.loads(self.body)
 
 
-def call(method: str, url: str, token: str | None = None, body: object = None) -> Reply:
-    headers = {"Content-Type": "application/json"}
+def call(method: str, url: str, token: str | None = None, body: object = None, accept: str = "*/*") -> Reply:
+    headers = {"Content-Type": "application/json", "Accept": accept}
     if token is not None:
         headers["Authorization"] = f"Bearer {token}"
     target = urlsplit(url)

@@ -50,6 +50,10 @@ def peak_mib(pid: int) -> float:
     return sum(memory_mib(member, "Pss", "smaps_rollup") for member in members)
 
 
+def reset_peak(pid: int) -> None:
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+
+
 class Meter:
     """Counts from when it is made."""
 
@@ -59,7 +63,7 @@ class Meter:
         self._commands = redis.commands_processed()
         self._cpu_us = {name: cpu_used_us(pid) for name, pid in pids.items()}
         for pid in pids.values():
-            Path(f"/proc/{pid}/clear_refs").write_text("5")  # Resets the peak.
+            reset_peak(pid)
 
     def add_newborn(self, name: str, pid: int) -> None:
         self._pids[name], self._cpu_us[name] = pid, 0

@@ -1,10 +1,13 @@
 """A sale in the stack."""
 
-from collections.abc import Iterable
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from typing import Any
 
-from .checks import require, wait_until
-from .client import buy, call
+from .checks import InvalidRun, require, wait_until
+from .client import Reply, buy, call
 from .stack import Stack
 
 # Each is consulted, and neither runs dry.
@@ -12,6 +15,12 @@ BUCKETS = {
     "sale": {"scope": "sale", "algorithm": "token_bucket", "rate": 1_000_000, "burst": 1_000_000},
     "buyer": {"scope": "buyer", "algorithm": "token_bucket", "rate": 3, "burst": 10},
 }
+
+
+def as_draw(closes_at: float, beacon: str | None = None) -> dict[str, Any]:
+    """The terms of a draw that closes then, by the wall clock."""
+    moment = datetime.fromtimestamp(closes_at, UTC).isoformat(timespec="milliseconds")
+    return {"entry": "draw", "draw": {"closes_at": moment, "beacon": beacon}}
 
 
 class Sale:
@@ -47,13 +56,29 @@ class Sale:
             wait_until(lambda token=token: buy(self.purchase_url, token).status in (200, 202), "a purchase")
         self.await_ledger(self.stock)
 
+    def public(self) -> Any:
+        """The sale as buyers see it, which is according to Redis."""
+        reply = call("GET", self.public_url)
+        require(reply.status == 200, f"GET {self.public_url} was refused: {reply}")
+        return reply.json()
+
     def units_taken(self) -> int:
-        """According to Redis."""
-        return sum(self.stock - item["remaining"] for item in call("GET", self.public_url).json()["items"])
+        return sum(self.stock - item["remaining"] for item in self.public()["items"])
+
+    def waiting(self) -> int:
+        """An older build has no line, and does not send the count."""
+        return sum(item.get("waiting", 0) for item in self.public()["items"])
 
     def counted(self, column: str) -> int:
-        """According to the ledger: `orders`, or the units `held`."""
+        """According to the ledger: `orders`, the sum of their `versions`, or the units `held`."""
         return int(self._stack.postgres.run(f"SELECT sum({column}) FROM items WHERE sale = '{self.name}'"))
+
+    def is_ranked(self, entries: int) -> bool:
+        """Whether the ledger has a draw's places and first holds, told without a scan of the orders.
+
+        An entry is written as version 1. Its place adds a version, and its hold another.
+        """
+        return self.counted("versions") >= 2 * entries + min(entries, self.stock)
 
     def await_ledger(self, orders: int) -> None:
         wait_until(lambda: self.counted("orders") >= orders, f"{orders} orders in {self.name}")
@@ -67,6 +92,9 @@ class Sale:
             buyers == orders == accepted,
             f"{self.name}: {accepted} accepted, but the ledger has {orders} orders for {buyers} buyers",
         )
+        self.check_audit()
+
+    def check_audit(self) -> None:
         report = self.audit()
         require(report["ok"] and report["in_flight"] == 0, f"the audit of {self.name} failed: {report}")
 
@@ -76,12 +104,37 @@ class Sale:
     def archive(self) -> None:
         self._merchant("DELETE")
 
+    def change(self, **terms: object) -> None:
+        self._merchant("PATCH", terms)
+
+    def pause(self) -> None:
+        self._merchant("POST", path="/pause")
+
+    def send_beacon_value(self, value: str) -> None:
+        self._merchant("POST", {"beacon_value": value}, "/draw")
+
+    def draw_list(self) -> bytes:
+        return self._call("GET", f"/sales/{self.name}/draw/entries").body
+
+    def orders(self) -> Iterator[dict[str, str]]:
+        """Exports them all, so it is for checking a result and not for watching. Null is an empty string."""
+        export = self._call("GET", f"/orders?sale={self.name}", accept="text/csv").body
+        return csv.DictReader(io.TextIOWrapper(io.BytesIO(export), "utf-8-sig", newline=""))
+
+    def cancel(self, order_id: str) -> None:
+        self._call("POST", f"/orders/{order_id}/cancel")
+
     def _merchant(self, method: str, body: object = None, path: str = "") -> Any:
-        settings = self._stack.settings
-        url = f"{settings['STACK_MERCHANT_URLS']}/admin/v1/sales/{self.name}{path}"
-        reply = call(method, url, settings["SECKILL_ADMIN_TOKEN"], body)
-        require(reply.status < 300, f"{method} {url} was refused: {reply}")
+        reply = self._call(method, f"/sales/{self.name}{path}", body)
         return reply.json() if reply.body else None
+
+    def _call(self, method: str, path: str, body: object = None, accept: str = "*/*") -> Reply:
+        settings = self._stack.settings
+        url = f"{settings['STACK_MERCHANT_URLS']}/admin/v1{path}"
+        reply = call(method, url, settings["SECKILL_ADMIN_TOKEN"], body, accept)
+        if reply.status >= 300:  # The message is made only then, because an export is huge.
+            raise InvalidRun(f"{method} {url} was refused: {reply}")
+        return reply
 
 
 def await_outbox(stack: Stack) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -39,6 +40,13 @@ class Load:
         buyers = buyers or PEAK_RATE * seconds
         token_file = stack.directory / f"{name}.tokens"
         token_file.write_text(stack.tokens(f"{name}-{number}" for number in range(buyers)))
+        return cls(token_file, buyers, seconds)
+
+    @classmethod
+    def of_uuids(cls, stack: Stack, seconds: int, buyers: int) -> Self:
+        """For measuring memory: most shops name their buyers so, and the names take room."""
+        token_file = stack.directory / f"uuid-{buyers}.tokens"
+        token_file.write_text(stack.tokens(str(uuid.uuid4()) for _ in range(buyers)))
         return cls(token_file, buyers, seconds)
 
     def first_token(self) -> str:

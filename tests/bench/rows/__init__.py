@@ -6,6 +6,9 @@ from functools import partial
 from ..bench import Bench
 from ..results import Result
 from .backlog import backlog
+from .draw import draw
+from .entries import entries
+from .fairness import fairness
 from .forms import forms
 from .growth import growth
 from .latency import latency
@@ -21,6 +24,9 @@ ROWS: dict[str, Callable[[Bench], Iterable[Result]]] = {
     "two-buckets": partial(accepted, has_buyer_buckets=True),
     "committed": committed,
     "backlog": backlog,
+    "fairness": fairness,
+    "entries": entries,
+    "draw": draw,
     "growth": growth,
     "shards": shards,
     "forms": forms,

@@ -3,7 +3,6 @@
 import math
 import resource
 import socket
-import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack
 from multiprocessing import get_context
@@ -60,8 +59,7 @@ def idle_connections(bench: Bench) -> list[str]:
 
 def redis_bytes(bench: Bench) -> list[str]:
     stack = bench.stack
-    load = Load(stack.directory / "uuid.tokens", ORDERS, bench.load.seconds)
-    load.token_file.write_text(stack.tokens(str(uuid.uuid4()) for _ in range(ORDERS)))
+    load = Load.of_uuids(stack, bench.load.seconds, ORDERS)
     before = stack.redis.info("used_memory")
     sale = Sale(stack, "orders", ORDERS)
     sale.check(load.run_once_each(sale.purchase_url))

@@ -42,7 +42,7 @@ def sold_out(bench: Bench) -> Iterator[Comparison]:
 
 def count_accepted(bench: Bench, sale: Sale, result: Round) -> int:
     time.sleep(SETTLE_SECONDS)
-    count = sale.units_taken()
+    count = sale.units_taken() + sale.waiting()
     check_all_accepted(result.totals, bench.load, count)
     return count
 
@@ -80,17 +80,21 @@ def accepted(bench: Bench, has_buyer_buckets: bool = False) -> Iterator[Comparis
     yield comparison
 
 
-def commit_round(bench: Bench, shards: int = 1) -> Round:
+def commit_to(bench: Bench, sale: Sale, *options: str) -> Round:
     """The clock runs on after wrk, until the ledger, Redis and seckill_events have every order."""
-    sale = Sale(bench.stack, f"sale-{next(sale_numbers)}", shards * bench.load.buyers, shards=shards)
     meter = Meter(bench.stack.pids(*PROCESSES), bench.stack.redis)
-    totals = bench.load.run(sale.purchase_url)
+    totals = bench.load.run(sale.purchase_url, *options)
     ended = time.monotonic()
     check_answered(totals)
     sale.await_ledger(totals.replies)
     result = meter.read(totals.replies, totals.duration_us / 1e6 + time.monotonic() - ended, totals)
     sale.check(count_accepted(bench, sale, result))
     return result
+
+
+def commit_round(bench: Bench, shards: int = 1) -> Round:
+    sale = Sale(bench.stack, f"sale-{next(sale_numbers)}", shards * bench.load.buyers, shards=shards)
+    return commit_to(bench, sale)
 
 
 def committed(bench: Bench) -> Iterator[Comparison]:

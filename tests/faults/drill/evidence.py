@@ -154,6 +154,10 @@ class Evidence:
         return [call for call in self.all(Call) if call.action in actions]
 
     @cached_property
+    def calls_by_sale(self) -> dict[str, list[Call]]:
+        return group(self.all(Call), lambda call: call.sale)
+
+    @cached_property
     def _records_by_type(self) -> dict[type, list]:
         return group(self.records, type)
 

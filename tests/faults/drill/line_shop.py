@@ -10,7 +10,7 @@ from .forms import Form
 from .history import Call, Json, now
 from .shop import ATTEMPTS, Shop
 
-LIST_EVERY_SECONDS, DRAW_EVERY_SECONDS = 25, 10
+LIST_EVERY_SECONDS, DRAW_EVERY_SECONDS = 30, 12
 ENTRY_SECONDS = (3, 5)  # How long a draw is open.
 KEPT_SECONDS = 25  # How long a sale is watched and restocked once its line can move.
 VIEW_SECONDS = 0.2

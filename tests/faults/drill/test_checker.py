@@ -992,3 +992,21 @@ def test_each_fault_is_counted_in_the_phase_in_which_it_began(draw: DrawStory) -
         "draw": ["wipe", "restore"],
         "serving": ["roll back", "restore"],
     }
+
+
+@pytest.mark.parametrize(
+    ("at", "code", "verdict"),
+    [
+        (9, "sold_out", {"promise 6: a buyer who would wait was not let into the line"}),
+        (10.05, "sold_out", set()),
+        (10.05, "line_full", set()),
+        (12, "line_full", {"promise 6: a buyer was refused for a line that was not full"}),
+    ],
+)
+def test_a_buyer_who_would_not_wait_is_an_entrant_until_the_close(
+    at: float, code: str, verdict: set[str]
+) -> None:
+    draw = entered(max_waiting=3)
+    draw.attempt(at, "dan", 409, code=code, asked={"wait": False})
+    finish(draw)
+    assert draw.verdict() == verdict

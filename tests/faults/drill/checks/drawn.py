@@ -39,7 +39,7 @@ class Draw:
 
 
 def draws(evidence: Evidence) -> list[Draw]:
-    calls = group(evidence.all(Call), lambda call: call.sale)
+    calls = evidence.calls_by_sale
     orders = group(evidence.orders.values(), lambda order: order.content.sale)
     events = group(evidence.sale_events + evidence.sale_snapshots, lambda data: data["id"])
     return [

@@ -1,11 +1,10 @@
 """Promise 6: no answer is a guess. A refusal must at least have been possible."""
 
 from bisect import bisect_right
-from dataclasses import replace
 from itertools import accumulate
 from math import inf
 
-from ..evidence import Evidence, group
+from ..evidence import Evidence, Order, group
 from ..history import Call, Json
 from ..plan import LEDGER_LOSSES
 from .terms import CLOCK_GRAIN_SECONDS, Breaches, close_of, end_of, item_of, overlaps, passes
@@ -62,19 +61,22 @@ def is_possible(evidence: Evidence, call: Call) -> bool:
 
 def successes(evidence: Evidence, call: Call, action: str) -> list[Call]:
     """Of that action, in the same sale as the call."""
-    return [other for other in evidence.calls(action) if other.sale == call.sale and other.is_success]
+    return [
+        other for other in evidence.calls_by_sale[call.sale] if other.action == action and other.is_success
+    ]
+
+
+def asks_to_wait(definition: Json, call: Call) -> bool:
+    return bool(definition.get("max_waiting")) and call.asked.get("wait", bool(definition.get("draw")))
 
 
 def may_wait(definition: Json, call: Call) -> bool:
-    """Whether a purchase would join the line if it got no units."""
-    if not definition.get("max_waiting"):
-        return False
-    return call.sent < close_of(definition) or call.asked.get("wait", bool(definition.get("draw")))
+    """Until a draw's close every purchase is an entry. A gateway may hear of the close a lease late."""
+    return asks_to_wait(definition, call) or call.sent < close_of(definition) + LEASE_SLACK_SECONDS
 
 
 def must_wait(definition: Json, call: Call) -> bool:
-    is_before_close = call.received + CLOCK_GRAIN_SECONDS < close_of(definition)
-    return is_before_close or may_wait(definition, replace(call, sent=inf))
+    return asks_to_wait(definition, call) or call.received + CLOCK_GRAIN_SECONDS < close_of(definition)
 
 
 class Demand:
@@ -141,16 +143,20 @@ def check_refusals(evidence: Evidence) -> Breaches:
                 yield "a buyer was refused for a limit that was not reached", evidence.describe(call)
 
 
+def may_have_been_abandoned(evidence: Evidence, order: Order) -> bool:
+    """An order that was paid late counted as abandoned until then, and that version's event may be lost."""
+    life = evidence.lives.get(order.id, {})
+    return order.abandoned or len(life) < order.version or any(e.order.abandoned for e in life.values())
+
+
 def check_abandoned(evidence: Evidence) -> Breaches:
-    """An order that was paid late counted as abandoned until then."""
-    of_buyer = group(evidence.orders.values(), lambda order: order.content[:2])
+    of_buyer = group(evidence.orders.values(), lambda order: (order.content.sale, order.content.buyer))
     for call in evidence.calls("buy"):
         if call.code != "too_many_abandoned":
             continue
-        most = sum(
-            order.created_at < call.received
-            and (order.abandoned or any(seen.abandoned for _, seen in evidence.sightings.get(order.id, ())))
-            for order in of_buyer.get((call.sale, call.buyer), ())
+        own = (
+            order for order in of_buyer.get((call.sale, call.buyer), ()) if order.created_at < call.received
         )
+        most = sum(may_have_been_abandoned(evidence, order) for order in own)
         if most < (evidence.sales[call.sale].get("max_abandoned") or inf):
             yield "a buyer was refused for holds that they had not abandoned", evidence.describe(call)

@@ -99,9 +99,7 @@ def could_ask_redis(evidence: Evidence, entry: Call, payment: Call) -> bool:
     """Until the ledger has an entry, only Redis can stop a late payment from taking its units."""
     if payment.sent <= entry.received or payment.received - payment.sent > REDIS_PATIENCE_SECONDS:
         return False
-    troubles = [
-        fault for fault in evidence.all(Fault) if fault.target.startswith(("redis", "pool", "worker"))
-    ]
+    troubles = [fault for fault in evidence.all(Fault) if not fault.target.startswith(("kafka", "gateway"))]
     return not any(
         trouble.began < payment.received and entry.sent < trouble.ended + RECONNECT_SECONDS
         for trouble in (*troubles, *evidence.all(Stall))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from support.cluster import Cluster
+from support.line import check_a_draw_and_its_line
 from support.programs import GATEWAY
 from support.rush import Rush
 from support.sale import OUTCOME_UNKNOWN, UNAVAILABLE, Sale, buyers, definition
@@ -37,6 +38,10 @@ def test_a_sale_of_three_shards_has_one_on_each_primary(stack, cluster):
     held = [cluster.call(node, "KEYS", "seckill:v1:{spread*}:orders").split() for node in cluster.primaries()]
     assert [len(keys) for keys in held] == [1, 1, 1]
     sale.audit()
+
+
+def test_a_draw_and_a_waiting_list(new_sale):
+    check_a_draw_and_its_line(new_sale)
 
 
 def test_a_primary_killed_in_mid_sale(stack, cluster, new_sale, launch):

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from support.line import check_a_draw_and_its_line
 from support.programs import GATEWAY, WORKER, run
 from support.sale import SOLD_OUT, UNAVAILABLE, buyers, definition, tally
 from support.stack import WORKERS
@@ -61,6 +62,11 @@ def test_a_crowd_before_a_frozen_pool_leaves_room_for_others(stack, launch, new_
             wire.send(f"GET {hot.path}/orders HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {token}\r\n\r\n")
         assert "in flight" in wires[-1].receive().json["detail"]
         assert other.buy("ann", via=gateway.api).outcome == 202
+
+
+def test_a_draw_and_a_waiting_list_in_a_pool(stack, new_sale):
+    for sale in check_a_draw_and_its_line(new_sale, redis_pool="hot"):
+        assert (has_sale(stack, "hot", sale), has_sale(stack, None, sale)) == (True, False)
 
 
 def test_a_sale_changes_pool_until_it_has_an_order(stack, launch, new_sale):

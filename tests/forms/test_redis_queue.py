@@ -3,6 +3,7 @@
 import json
 
 from support.http import total
+from support.line import check_a_draw_and_its_line
 from support.programs import WORKER, run
 from support.receiver import Receiver
 from support.sale import buyers, tally
@@ -28,6 +29,10 @@ def test_there_is_no_broker_and_nothing_piles_up_for_one(stack, launch, sale):
     )
     replay = run(WORKER, "replay", "--from", "beginning", settings=stack.settings)
     assert (replay.returncode, "no requests to read again" in replay.stderr) == (2, True)
+
+
+def test_a_draw_and_a_waiting_list(new_sale):
+    check_a_draw_and_its_line(new_sale)
 
 
 def test_entries_are_acknowledged_only_after_the_commit_and_a_dead_workers_are_claimed(

@@ -15,7 +15,17 @@ from support.locks import unwritten_orders
 from support.programs import GATEWAY, WORKER, run
 from support.receiver import Receiver
 from support.retirement import retire_sale
-from support.sale import LIMIT_REACHED, NOT_STARTED, OUTCOME_UNKNOWN, RATE_LIMITED, buyers, item, rule
+from support.sale import (
+    LIMIT_REACHED,
+    NOT_STARTED,
+    OUTCOME_UNKNOWN,
+    RATE_LIMITED,
+    SOLD_OUT,
+    buyers,
+    definition,
+    item,
+    rule,
+)
 from support.timing import eventually, format_time
 from support.tools import event_types, key_of, messages, produce, redis, sql, stream_of
 
@@ -168,6 +178,46 @@ def sharded_sale(stack):
     yield from across_upgrade(stack, sale)
     assert_whole([sale.buy_when_possible(buyer) for buyer in buyers(8)], orders)
     assert sale.sell_out(buyers(10, "later")) == 4
+    assert sale.get().expect(200)["max_waiting"] == 0
+    sale.audit()
+
+
+@case()
+def sale_from_before_the_line(stack):
+    """It gets a waiting list, but no limit on abandoned holds until the shop sets one."""
+    sale = stack.new_sale(stock=1, payment_seconds=1)
+    sale.wait_for(sale.order("idle"), "expired")
+    sale.put(definition(stock=1, payment_seconds=3600)).expect(200)
+    for key in "12345":
+        order = sale.buy_when_possible("fickle", key=key)
+        sale.buyer_cancels(order).expect(202)
+        sale.wait_for(order, "cancelled")
+    holder = sale.written(sale.buy_when_possible("holder"))
+
+    yield from across_upgrade(stack, sale)
+
+    gained = {
+        "draw": None,
+        "max_waiting": 100_000,
+        "max_unpaid": None,
+        "max_abandoned": None,
+        "eligible": None,
+    }
+    assert_whole(sale.get().expect(200), gained)
+    for order in [*sale.ledger(), *sale.orders_of("idle"), *sale.orders_of("fickle")]:
+        assert_whole(
+            order, {"ticket": None, "tier": None, "place": None, "abandoned": order["buyer"] == "idle"}
+        )
+    assert_whole(sale.put(definition(stock=1, payment_seconds=3600)).expect(200), gained)
+
+    first, second = sale.join("fickle", key="6"), sale.join("ann")
+    assert (first["place"], second["place"]) == (1, 2)
+    sale.buyer_cancels(holder).expect(202)
+    sale.wait_for(first, "pending_payment")
+    assert sale.buy("script").outcome == SOLD_OUT
+    sale.patch({"max_abandoned": 1}).expect(200)
+    assert sale.buy("idle", key="again", wait=True).outcome == (409, "too_many_abandoned")
+    sale.join("holder", key="again")
     sale.audit()
 
 

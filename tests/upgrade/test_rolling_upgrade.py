@@ -104,7 +104,7 @@ def test_a_rolling_upgrade_loses_no_purchase_and_no_payment(stack, background):
 
 def sell_a_new_sale_at_each_gateway(stack):
     """The first worker, which is the first to be upgraded, defines it."""
-    sale = stack.new_sale()
+    sale = stack.new_sale(max_abandoned=None)  # As the notes on upgrading say.
     for number, gateway in enumerate(stack.gateways):
         sale.written(sale.buy_when_possible(f"buyer-{number}", via=gateway))
     return sale

@@ -18,7 +18,7 @@ struct request_message order_request_write(enum request_type type, const struct 
     json_put_integer(scratch, "v", REQUEST_FORMAT);
     json_put_string(scratch, "type", type_names[type]);
     order_write_purchase(order, scratch);
-    if (order->status == ORDER_WAITING || order->place != PLACE_NONE) {
+    if (order->status == ORDER_WAITING) {
         json_put_bool(scratch, "wait", true);
         if (order->tier != TIER_NONE) json_put_integer(scratch, "tier", order_shown_tier(order));
     }

@@ -75,9 +75,10 @@ bool sale_change_check(const struct sale *stored, const struct sale *next, int64
 }
 
 void sale_change_carry_over(const struct sale *stored, struct sale *next) {
+    /* New terms get a new secret, as the old one may have been shown. */
     if (stored != NULL && draw_same_terms(&stored->draw, &next->draw)) {
         next->draw.progress = stored->draw.progress;
-    } else {
+    } else if (next->entry == ENTRY_DRAW) {
         draw_begin(&next->draw);
     }
     /* A definition that was written before there was such a limit must not bring one in unasked. */

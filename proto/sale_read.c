@@ -144,8 +144,7 @@ static bool check_draw(const struct json_object *object, const struct sale *sale
     return sale->max_waiting > 0 || json_refuse(object, "max_waiting", "must be at least 1 in a draw");
 }
 
-/* A stored sale that lacks `max_abandoned` has no such limit, so its default is the shop's reader's to set.
- */
+/* Only read_from_shop gives `max_abandoned` a default: a stored sale that lacks it has no such limit. */
 static bool read_line(const struct json_object *object, struct sale *sale) {
     sale->max_waiting = sale_default_max_waiting(sale);
     if (!draw_read_terms(object, &sale->draw) ||

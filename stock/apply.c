@@ -1,5 +1,6 @@
 #include "stock/apply.h"
 
+#include "common/base/clock.h"
 #include "stock/record.h"
 #include "stock_lua.h"
 
@@ -18,6 +19,7 @@ enum define_argument {
     DEFINE_VIP_STARTS_AT,
     DEFINE_LIMIT,
     DEFINE_SHARDS,
+    DEFINE_CLOSES_AT, /* Of a draw that is open, or else TIME_NONE. */
     DEFINE_TOKEN,
     DEFINE_DOCUMENT,
     DEFINE_ITEMS, /* From here on, each item's SKU, stock and limit. */
@@ -51,6 +53,7 @@ static void define(struct redis *redis, const struct sale *sale, const char *mod
         [DEFINE_VIP_STARTS_AT] = sale_vip_start_ms(sale),
         [DEFINE_LIMIT] = sale->per_buyer_limit,
         [DEFINE_SHARDS] = sale->shards,
+        [DEFINE_CLOSES_AT] = sale->draw.progress.state == DRAW_OPEN ? sale->draw.closes_at_ms : TIME_NONE,
     };
     struct buffer document = {0};
     sale_store(sale, &document);

@@ -45,9 +45,8 @@ struct item_record {
     uint8_t wanted_at[COUNT_BYTES];
 };
 
-/* Follows the item record once the item has had a waiting order. Like the item's counts, these follow from
- * the order records. After it come the numbers of waiting orders of each quantity, as `struct size_record`s.
- */
+/* Follows the item record once the item has had a waiting order. Its counts follow from the order records
+ * too. After it comes a `struct size_record` for each quantity that orders wait for. */
 struct line_record {
     uint8_t waiting[COUNT_BYTES];    /* Orders, whether or not the ledger has them yet. */
     uint8_t smallest[COUNT_BYTES];   /* The least quantity among them. */

@@ -20,7 +20,6 @@ enum reserve_reply {
 struct reserve_terms {
     uint8_t lane[1];
     uint8_t shards[1];
-    uint8_t closes_at[TIME_BYTES]; /* Of the draw, or 0. */
     uint8_t max_waiting[4];
     uint8_t max_abandoned[4];
 };
@@ -31,21 +30,17 @@ struct redis_call *reserve_call(const char *tag, const struct sale *sale,
     struct redis_call *command = stock_script(&reserve_script, tag);
     struct buffer scratch = {0};
     for (size_t i = 0; i < count; i++) {
-        struct order *order = reservations[i]->order;
-        char sku_start = order->sku[0];
-        order->created_at_ms = reservations[i]->waited_ms;
+        struct order asked = *reservations[i]->order;
+        asked.created_at_ms = reservations[i]->waited_ms;
+        if (reservations[i]->may_wait) order_set_waiting(&asked, TIER_NONE);
         if (reservations[i]->must_repeat)
-            order->sku[0] = '\0'; /* Without a SKU, the script can only repeat. */
-        if (reservations[i]->may_wait) order_set_waiting(order, TIER_NONE);
-        record_add_order(command, order, &scratch);
-        order_set_queued(order, order->created_at_ms);
-        order->sku[0] = sku_start;
+            asked.sku[0] = '\0'; /* Without a SKU, the script can only repeat. */
+        record_add_order(command, &asked, &scratch);
     }
     buffer_free(&scratch);
     struct reserve_terms terms;
     FIELD_SET(terms.lane, lane);
     FIELD_SET(terms.shards, sale->shards);
-    FIELD_SET(terms.closes_at, sale->entry == ENTRY_DRAW ? sale->draw.closes_at_ms : 0);
     FIELD_SET(terms.max_waiting, sale->max_waiting);
     FIELD_SET(terms.max_abandoned, sale->max_abandoned);
     redis_call_add(command, slice_bytes(&terms, sizeof terms));

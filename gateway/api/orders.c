@@ -99,7 +99,11 @@ static void publish_cancel(struct buyer_request *request) {
     } else if (!queue_is_ready(queue, request->sale->redis)) {
         request_answer_error(request, error_queue_unavailable(scratch));
     } else {
-        struct request_message message = order_request_write(REQUEST_CANCEL, &request->order, NULL, scratch);
+        /* A cancel from before a draw's close has no tier, which takes the entry off the list. */
+        const struct lease *lease = &request->sale->lease;
+        struct order sent = request->order;
+        if (lease_now_ms(lease) < lease->sale->draw.closes_at_ms) sent.tier = TIER_NONE;
+        struct request_message message = order_request_write(REQUEST_CANCEL, &sent, NULL, scratch);
         queue_begin(queue, request->sale->redis);
         queue_add(queue, message.key, message.value);
         queue_end(queue, PURCHASE_DEADLINE_MS, on_cancel_published, request);

@@ -122,7 +122,7 @@ static bool check_against_redis(struct context *context, const struct sale *stor
                        "orders that a lower `per_buyer_limit` could reject are still queued; try again");
 }
 
-/* Afterwards no purchase is on its way to the ledger, and none can begin. */
+/* Afterwards no hold is on its way to the ledger, and none can begin. An entry that is ends as unserved. */
 static bool stop_selling(struct context *context, struct reload *reload, struct edit *edit) {
     if (reload->lock.presence == PRESENCE_READY) {
         if (!SYNC_CALL(context->redis, lock_close_sale, &reload->lock))

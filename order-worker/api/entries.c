@@ -3,6 +3,14 @@
 #include "order-worker/ledger/line/draws.h"
 #include "order-worker/ledger/sales/edits.h"
 
+static void send_text(struct task *task, struct slice text, bool has_more) {
+    task->status = 200;
+    task->content_type = "text/plain; charset=utf-8";
+    task->is_streamed = true;
+    task->has_more = has_more;
+    buffer_add(&task->reply, text);
+}
+
 static void send_part(struct task *task, struct context *context) {
     struct list_part part = {task->sale_id, .part = task->list_part++};
     if (!ledger_read_list_part(context->ledger, &part)) {
@@ -10,13 +18,12 @@ static void send_part(struct task *task, struct context *context) {
     } else if (!part.is_stored) {
         task_refuse_because(task, PROBLEM_UNAVAILABLE,
                             "the list is being made again after a replay; try again");
+    } else if (part.lines.len == 0) {
+        task_refuse_because(task, PROBLEM_INVALID_STATE,
+                            "the list is lost: a replay lacked some of its entries");
     } else {
-        task->status = 200;
-        task->content_type = "text/plain; charset=utf-8";
-        task->is_streamed = true;
-        task->has_more = part.has_more;
+        send_text(task, buffer_slice(&part.lines), part.has_more);
         task->handle = send_part;
-        buffer_add(&task->reply, buffer_slice(&part.lines));
     }
     buffer_free(&part.lines);
 }
@@ -31,6 +38,8 @@ void handle_list_entries(struct task *task, struct context *context) {
         task_refuse_because(task, PROBLEM_INVALID_STATE, NO_DRAW);
     } else if (report.sale->draw.progress.state == DRAW_OPEN) {
         task_refuse_because(task, PROBLEM_INVALID_STATE, DRAW_IS_OPEN);
+    } else if (report.sale->draw.progress.entries == 0) {
+        send_text(task, SLICE(""), false);
     } else {
         send_part(task, context);
     }

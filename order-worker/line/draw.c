@@ -3,7 +3,6 @@
 #include "common/base/clock.h"
 #include "common/telemetry/metrics.h"
 #include "order-worker/ledger/line/draws.h"
-#include "order-worker/ledger/outbox/outbox.h"
 #include "order-worker/runtime/job.h"
 #include "proto/request.h"
 #include "stock/catalogue.h"
@@ -44,23 +43,22 @@ static bool check_all_written(struct context *context, const struct due_draw *dr
 }
 
 static bool advance(struct context *context, const struct due_draw *draw, bool *has_advanced) {
-    bool may_advance = true, is_delivered;
+    bool may_advance = true;
     if (draw->step == DRAW_STEP_OPEN && !draw->is_archived && !check_all_written(context, draw, &may_advance))
-        return false;
-    /* Places keep pace with the relay, so that no hold waits behind a million of them. */
-    if (draw->step == DRAW_STEP_RANKED &&
-        !outbox_await_redis(context->ledger, ALL_ROWS_SO_FAR, &is_delivered))
         return false;
     return !may_advance || ledger_advance_draw(context->ledger, draw, has_advanced);
 }
 
-/* A draw that cannot go on delays no other. */
+/* Takes each draw one transaction on, even if another has failed. */
 static enum step step(struct context *context, void *state) {
     struct due_draws *draws = state;
+    if (!context->is_worker_ready) return STEP_IDLE; /* A long sort must not delay a start or a stop. */
     if (!ledger_list_due_draws(context->ledger, draws)) return STEP_FAILED;
     report_overdue(context->redis->pool, draws);
     bool has_failed = false, has_any_advanced = false;
     for (const struct due_draw *draw = draws->each; draw < draws->each + draws->count; draw++) {
+        /* A draw that nobody waits for has its turn only when no other is busy. */
+        if (has_any_advanced && !draw->has_waiting_orders && draw->overdue_ms == 0) continue;
         bool has_advanced = false, is_well = advance(context, draw, &has_advanced);
         has_failed |= !is_well;
         has_any_advanced |= is_well && has_advanced;

@@ -7,7 +7,6 @@
  * were read. So if it fits them, Redis sells none until it hears of the hold, however long this job takes,
  * and whether or not it dies. */
 #include "order-worker/ledger/line/serving.h"
-#include "order-worker/ledger/outbox/outbox.h"
 #include "order-worker/runtime/job.h"
 #include "stock/summary.h"
 
@@ -38,13 +37,6 @@ static bool serve(struct context *context, struct line *line, const char *sale_i
     return true;
 }
 
-/* Keeps pace with the relay, so that other sales' changes do not wait behind a million of these. */
-static bool turn_away(struct context *context, const char *sale_id, size_t *count) {
-    bool is_delivered;
-    return ledger_turn_away(context->ledger, sale_id, count) &&
-           (*count < LINE_BATCH || outbox_await_redis(context->ledger, ALL_ROWS_SO_FAR, &is_delivered));
-}
-
 static enum step step(struct context *context, void *state) {
     struct line *line = state;
     if (!ledger_list_busy_lines(context->ledger, &line->busy)) return STEP_FAILED;
@@ -52,8 +44,8 @@ static enum step step(struct context *context, void *state) {
     bool has_more = false;
     for (const struct busy_line *at = line->busy.each; at < line->busy.each + line->busy.count; at++) {
         size_t count = 0;
-        failures +=
-            !(at->is_over ? turn_away(context, at->sale, &count) : serve(context, line, at->sale, &count));
+        failures += !(at->is_over ? ledger_turn_away(context->ledger, at->sale, &count)
+                                  : serve(context, line, at->sale, &count));
         has_more |= count == LINE_BATCH;
     }
     return has_more ? STEP_BUSY : failures > 0 ? STEP_FAILED : STEP_IDLE;

@@ -131,6 +131,15 @@ static struct write_set load_orders(struct txn *txn, const struct batch *batch, 
     return set;
 }
 
+/* `seen` is the order as the gateway sent it. A buyer who saw it waiting has not abandoned a hold, even if
+ * its turn has come since. */
+static enum event_type cancel(struct entry *entry, const struct order *seen, int64_t now_ms) {
+    if (seen->tier == TIER_NONE) line_leave_open_draw(entry);
+    if (seen->status == ORDER_WAITING || entry->sale->max_abandoned == UNLIMITED)
+        return order_cancel(&entry->order, now_ms);
+    return order_give_up(&entry->order, now_ms);
+}
+
 /* Without `capacity`, every purchase is assumed to fit. A cancel means "create if absent, then cancel". */
 static void apply_request(struct txn *txn, struct capacity *capacity, struct incoming_request *incoming,
                           struct entry *entry) {
@@ -144,10 +153,7 @@ static void apply_request(struct txn *txn, struct capacity *capacity, struct inc
     }
     if (incoming->request.type == REQUEST_CANCEL) {
         enum holding holding = order_holding(order);
-        line_leave_open_draw(entry);
-        bool counts = entry->sale->max_abandoned != UNLIMITED;
-        change_log_add_transition(&txn->changes, order,
-                                  (counts ? order_give_up : order_cancel)(order, now_ms));
+        change_log_add_transition(&txn->changes, order, cancel(entry, &incoming->request.order, now_ms));
         if (capacity != NULL && holding != order_holding(order)) capacity_release(capacity, entry, holding);
     }
     incoming->is_news = order->version != version;

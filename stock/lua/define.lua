@@ -79,7 +79,7 @@ call('HSET', SALE, 'version', version, 'epoch', old and old.epoch or now,
      'document', ARGV[@DEFINE_DOCUMENT.at@], 'paused', ARGV[@DEFINE_PAUSED.at@],
      'starts_at', ARGV[@DEFINE_STARTS_AT.at@], 'ends_at', ARGV[@DEFINE_ENDS_AT.at@],
      'vip_starts_at', ARGV[@DEFINE_VIP_STARTS_AT.at@], 'limit', ARGV[@DEFINE_LIMIT.at@],
-     'shards', ARGV[@DEFINE_SHARDS.at@])
+     'shards', ARGV[@DEFINE_SHARDS.at@], 'closes_at', ARGV[@DEFINE_CLOSES_AT.at@])
 call('HDEL', SALE, 'mover') -- Stops a move that was planned for the old stock.
 call('HSET', SALE, 'terms', terms(total_stock))
 return 1

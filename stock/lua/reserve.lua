@@ -22,7 +22,7 @@ local REFUSALS = {[@SALE_SCHEDULED@] = @RESERVE_NOT_STARTED@, [@SALE_PAUSED@] = 
                   [@SALE_EARLY@] = lane == @LANE_ORDINARY@ and @RESERVE_NOT_STARTED@}
 local closed = now < sale.closed_until and REFUSALS[sale.closed_as] or REFUSALS[sale.state]
 
-local is_draw_open = now < closes_at
+local is_draw_open = now < sale.closes_at
 local tier = not is_draw_open and @TIER_NONE@ or lane == @LANE_VIP@ and @TIER_VIP@ or @TIER_ORDINARY@
 
 local reply, outcomes, stamp = {now, '', '', tier}, {}, pack('<@packed_head.created_at.format@', now)

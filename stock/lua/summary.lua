@@ -16,7 +16,7 @@ if not is_readable then sum = decode_item(nil) end
 -- Each winner has a first order, and each buyer with a record in BUYERS has at least one more.
 local winners, buyers = call('STRLEN', WINNERS) / @WINNER_BYTES@, call('HLEN', BUYERS) - 1
 local is_sound = is_readable and stored_terms == terms(sum.stock) and
-    sum.orders == call('HLEN', ORDERS) - 1 and
+    sum.orders == call('HLEN', ORDERS) - 1 and sum.unwritten <= sum.orders - sum.written and
     winners + buyers <= sum.orders and (buyers > 0 or winners == sum.orders)
 
 reply[@REPLY_VERSION.at@], reply[@REPLY_EPOCH.at@] = tonumber(version) or 0, tonumber(epoch) or 0

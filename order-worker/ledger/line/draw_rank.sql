@@ -8,6 +8,8 @@ WITH ranking AS MATERIALIZED (
 )
 INSERT INTO draw_places
 SELECT $1, floor((rank - 1 - stock)::float8 / $6) AS batch, sku, min(rank), count(*), array_agg(id), array_agg(rank)
-FROM ranking JOIN (SELECT sku, stock FROM items WHERE sale = $1) AS item USING (sku)
+FROM ranking, LATERAL ( -- With stale statistics, a join would scan the items for every entry.
+    SELECT ((SELECT jsonb_object_agg(sku, stock) FROM items WHERE sale = $1) ->> ranking.sku)::bigint
+) AS item (stock)
 WHERE is_waiting AND place IS NULL
 GROUP BY sku, batch

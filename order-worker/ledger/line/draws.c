@@ -2,6 +2,7 @@
 
 #include "common/base/alloc.h"
 #include "common/queue/queue.h"
+#include "common/telemetry/log.h"
 #include "ledger_sql.h"
 #include "order-worker/ledger/line/entries.h"
 #include "order-worker/ledger/orders/capacity.h"
@@ -13,7 +14,7 @@
 #include <stdlib.h>
 
 enum { LINES_PER_PART = 10000, PLACES_PER_BATCH = 2000 };
-enum { ORDERS_PER_MS = 20 }; /* The slowest sorting that is waited for. */
+enum { ORDERS_PER_MS = 10 }; /* The slowest sorting that is waited for. */
 
 static void list_due_draws(struct txn *txn, void *arg) {
     struct db *db = txn->db;
@@ -29,6 +30,7 @@ static void list_due_draws(struct txn *txn, void *arg) {
         draw->closes_at_ms = query_get_time(db);
         draw->is_archived = query_get_bool(db);
         draw->overdue_ms = query_get_bool(db) ? db->now_ms - draw->closes_at_ms : 0;
+        draw->has_waiting_orders = query_get_bool(db);
     }
 }
 
@@ -123,17 +125,16 @@ static bool close_list(struct txn *txn, const struct sale *sale) {
     struct draw_progress listed;
     hash_list(txn, sale->id, &listed);
 
-    struct sale *latest =
-        sales_read(db, sale->id, true); /* Locked only now, so that no edit waits for a sort. */
+    /* Locked only now, so that no edit waits for a sort. */
+    struct sale *latest = sales_read(db, sale->id, true);
     if (latest == NULL) return false;
     const struct draw_progress *progress = &latest->draw.progress;
     if (progress->state == DRAW_OPEN) {
         if (!latest->archived) publish_list(txn, latest, &listed);
     } else if (strcmp(progress->entries_hash, listed.entries_hash) != 0) {
-        struct error why;
-        error_set(&why, "the orders of the sale %s do not give the list that its draw has published",
-                  sale->id);
-        db_fail(db, DB_FAILED, why.text);
+        /* A replay has gone on without some events. The entries that are left still keep their order. */
+        log_error("the orders no longer give the list that the draw has published", "sale", sale->id);
+        query_run_with(db, "DELETE FROM draw_lists WHERE sale = $1", sale->id);
     }
     draw_step_move(db, sale->id, DRAW_STEP_SEALED,
                    progress->state == DRAW_DRAWN ? DRAW_STEP_DRAWN : DRAW_STEP_CLOSED);
@@ -184,9 +185,12 @@ static bool place_ranked(struct txn *txn, const struct sale *sale) {
     return true;
 }
 
-/* Those who joined the line after the close, and before all the entries had their places. */
+/* Those who joined the line after the close, and before all the entries had their places. After the last of
+ * them an order gets its place as it is written, so no more may arrive meanwhile. */
 static bool place_latecomers(struct txn *txn, const struct sale *sale) {
     struct db *db = txn->db;
+    draw_step_exclude_entries(db, sale->id);
+    db_script(db, DB_WALK_AN_INDEX);
     query_begin(db, orders_lock_latecomers_sql);
     query_put_text(db, sale->id);
     query_put_integer(db, PLACES_PER_BATCH);
@@ -203,13 +207,8 @@ static bool place_latecomers(struct txn *txn, const struct sale *sale) {
     write_set_free(&set);
     free(places);
     free(entries);
-    return set.count > 0;
-}
-
-/* From here on an order gets its place as it is written, so none may be left without one. */
-static bool finish(struct txn *txn, const struct sale *sale) {
-    draw_step_exclude_entries(txn->db, sale->id);
-    if (!place_latecomers(txn, sale)) draw_step_move(txn->db, sale->id, DRAW_STEP_RANKED, DRAW_STEP_PLACED);
+    if (query_run_with(db, orders_has_latecomer_sql, sale->id) > 0) return set.count > 0;
+    draw_step_move(db, sale->id, DRAW_STEP_RANKED, DRAW_STEP_PLACED);
     return true;
 }
 
@@ -223,7 +222,7 @@ static bool take_step(struct txn *txn, const struct sale *sale, enum draw_step s
     case DRAW_STEP_OPEN: return seal(txn, sale);
     case DRAW_STEP_SEALED: return close_list(txn, sale);
     case DRAW_STEP_DRAWN: return rank(txn, sale);
-    case DRAW_STEP_RANKED: return place_ranked(txn, sale) || place_latecomers(txn, sale) || finish(txn, sale);
+    case DRAW_STEP_RANKED: return place_ranked(txn, sale) || place_latecomers(txn, sale);
     case DRAW_STEP_CLOSED:
     case DRAW_STEP_PLACED: break;
     }

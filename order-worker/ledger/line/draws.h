@@ -7,15 +7,14 @@
 
 #define DUE_DRAWS_MAX 256
 
-/* The unfinished draws of the ledger's `pool` that are past their close, but for any that awaits its beacon.
- */
+/* The draws of the ledger's `pool` that are past their close, and have work that can be done now. */
 struct due_draws {
     struct due_draw {
         char sale[NAME_SIZE];
         enum draw_step step;
         int64_t closes_at_ms;
         int64_t overdue_ms; /* Since the close, if the list has yet to be published. */
-        bool is_archived;
+        bool is_archived, has_waiting_orders;
     } each[DUE_DRAWS_MAX];
     size_t count;
 };

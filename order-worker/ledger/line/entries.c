@@ -83,8 +83,7 @@ void line_leave_open_draw(struct entry *entry) {
 }
 
 bool line_fits_units(struct db *db, const struct order *order, int64_t units) {
-    query_begin(db,
-                "SELECT min(quantity) <= $3 FROM orders WHERE status = 'waiting' AND sale = $1 AND sku = $2");
+    query_begin(db, line_fits_units_sql);
     query_put_text(db, order->sale);
     query_put_text(db, order->sku);
     query_put_integer(db, units);

@@ -9,7 +9,8 @@
  * its item's line, unless a draw is still to decide the places before it. */
 void line_prepare_entries(struct db *db, struct entry *entries, size_t count);
 
-/* Call before cancelling an order. While the draw is open, that takes it off the list. */
+/* Call before cancelling an order, if the cancel was asked for before the close. It takes the order off the
+ * draw's list, unless that has been sealed since. */
 void line_leave_open_draw(struct entry *entry);
 
 /* Gives these orders of one sale the next places in their items' lines, in the order of their creation. It

@@ -3,10 +3,13 @@ SELECT id, is_over
 FROM sales, LATERAL (SELECT cached_at IS NULL OR (ends_at <= now()) IS TRUE) AS state (is_over)
 WHERE id = ANY (ARRAY(SELECT sale FROM items WHERE waiting > 0)) AND redis_pool = $1
     AND id NOT IN (SELECT sale FROM held_sales)
-    AND (is_over OR EXISTS (
+    AND CASE WHEN is_over THEN NOT
+--#include is_ahead_of_redis.sql
+    ELSE EXISTS (
         SELECT FROM items JOIN lines USING (sale, sku)
         WHERE sale = sales.id AND waiting > 0 AND stock > held + paid AND stock - held - paid >= (
-            SELECT min(quantity) FROM orders WHERE status = 'waiting' AND sale = items.sale AND sku = items.sku
+            SELECT quantity FROM orders WHERE status = 'waiting' AND sale = items.sale AND sku = items.sku
+            ORDER BY quantity LIMIT 1
         )
-    ))
+    ) END
 ORDER BY random() LIMIT $2

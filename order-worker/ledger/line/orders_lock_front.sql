@@ -4,9 +4,10 @@ SELECT
 --#include ../orders/order_columns.sql
 FROM orders WHERE id = ANY (ARRAY(
     SELECT front.id
-    FROM unnest($3, $4, $5) AS item (sku, free, last_place), generate_series(1, CASE WHEN free > 0 THEN least(free, (
-        SELECT coalesce(max(quantity), 0) FROM orders WHERE status = 'waiting' AND sale = $1 AND sku = item.sku
-    )) END) AS size, LATERAL (
+    FROM unnest($3, $4, $5) AS item (sku, free, last_place), generate_series(1, CASE WHEN free > 0 THEN (
+        SELECT quantity FROM orders WHERE status = 'waiting' AND sale = $1 AND sku = item.sku AND quantity <= free
+        ORDER BY quantity DESC LIMIT 1
+    ) END) AS size, LATERAL (
         SELECT id, place FROM orders
         WHERE status = 'waiting' AND sale = $1 AND sku = item.sku AND quantity = size AND place <= last_place
         ORDER BY place LIMIT least(free / size, $2)

@@ -166,7 +166,7 @@ static void turn_away(struct txn *txn, void *arg) {
     if (sale == NULL || !is_over(sale, db->now_ms)) return;
 
     db_script(db, DB_WALK_AN_INDEX);
-    query_begin(db, orders_lock_back_sql);
+    query_begin(db, orders_lock_waiting_sql);
     query_put_text(db, sale->id);
     query_put_integer(db, LINE_BATCH);
     struct write_set set = write_set_load(db, 0);

@@ -5,8 +5,7 @@
 
 const char *const draw_step_names[] = {"open", "sealed", "closed", "drawn", "ranked", "placed", NULL};
 
-/* An advisory lock is granted in turn. A row's lock would go to new sharers first, for as long as they came.
- */
+/* An advisory lock is granted in turn, where a row's would go to new sharers for as long as they came. */
 enum draw_step draw_step_hold(struct db *db, const char *sale_id) {
     query_run_with(db, "SELECT pg_advisory_xact_lock_shared(hashtext('seckill draw'), hashtext($1))",
                    sale_id);

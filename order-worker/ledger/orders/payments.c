@@ -61,8 +61,10 @@ static enum action_outcome cancel(struct txn *txn, struct order_action *action, 
                     order_status_names[order->status]);
         return ACTION_REFUSED;
     }
-    line_prepare_entries(txn->db, entry, 1);
-    line_leave_open_draw(entry);
+    if (entry->sale != NULL && txn->db->now_ms < entry->sale->draw.closes_at_ms) {
+        line_prepare_entries(txn->db, entry, 1);
+        line_leave_open_draw(entry);
+    }
     change_log_add_transition(&txn->changes, order, order_cancel(order, txn->db->now_ms));
     return ACTION_APPLIED;
 }

@@ -248,7 +248,7 @@ struct recount {
 static void recount(struct txn *txn, void *arg) {
     struct db *db = txn->db;
     const struct recount *recount = arg;
-    db_script(db, "LOCK sales, orders IN EXCLUSIVE MODE"); /* Every writer begins with one of these. */
+    db_script(db, "LOCK sales, orders IN EXCLUSIVE MODE"); /* Writers of counts begin with these. */
     const struct sale *sale = sale_cache_read(txn->sales, db, recount->sale_id);
     *recount->outcome = RECOUNT_NO_SALE;
     if (sale == NULL) return;

@@ -14,6 +14,10 @@ bool edit_respects_orders(const struct sale *sale, const struct sale *next, cons
     if (!sale_same_placement(sale, next)) return problem_set(problem, PROBLEM_SALE_IN_USE, CANNOT_MOVE);
     if (!draw_same_terms(&sale->draw, &next->draw))
         return problem_set(problem, PROBLEM_SALE_IN_USE, CANNOT_REDRAW);
+    bool is_draw_open = sale->entry == ENTRY_DRAW && sale->draw.progress.state == DRAW_OPEN;
+    if (is_draw_open && sale->vip.is_offered != next->vip.is_offered)
+        return problem_set(problem, PROBLEM_SALE_IN_USE,
+                           "`vip` cannot be added or removed until the draw has closed: it has entries");
     return sale_find_item(next, sku) != NULL ||
            problem_set(problem, PROBLEM_SALE_IN_USE, "`items` must keep the `sku` %s: it has orders", sku);
 }

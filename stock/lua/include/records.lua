@@ -35,7 +35,8 @@ end
 -- The sale's terms and its state at `now`, or nil if Redis has no definition.
 local function load_sale(now)
     local f = call('HMGET', SALE, 'version', 'epoch', 'paused', 'starts_at', 'ends_at', 'limit',
-                   'leased_until', 'closed_as', 'closed_until', 'vip_starts_at', 'shards', 'is_recounting')
+                   'leased_until', 'closed_as', 'closed_until', 'vip_starts_at', 'shards', 'is_recounting',
+                   'closes_at')
     if not f[1] then return nil end
     local starts_at, ends_at, vip_starts_at = tonumber(f[4]), tonumber(f[5]), tonumber(f[10])
     local state, opens_at = @SALE_OPEN@, math.huge
@@ -50,7 +51,8 @@ local function load_sale(now)
     end
     return {version = tonumber(f[1]), epoch = tonumber(f[2]), state = state, opens_at = opens_at,
             limit = tonumber(f[6]), leased_until = tonumber(f[7]) or 0, shards = tonumber(f[11]),
-            closed_as = tonumber(f[8]), closed_until = tonumber(f[9]) or 0, is_recounting = f[12]}
+            closed_as = tonumber(f[8]), closed_until = tonumber(f[9]) or 0, is_recounting = f[12],
+            closes_at = tonumber(f[13]) or 0}
 end
 
 local function available(item)

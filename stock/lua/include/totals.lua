@@ -18,7 +18,7 @@ local function count_in_line(item, sign, version, holding, quantity, packed_line
         count_waiting(line, quantity, sign)
         if version == 0 and tier ~= @TIER_NONE@ then line.unwritten = line.unwritten + sign end
     else
-        line.served, line.serving = line.served + sign * quantity, math.max(line.serving, place)
+        line.served, line.serving = line.served + sign * quantity, math.max(line.serving, sign * place)
     end
 end
 

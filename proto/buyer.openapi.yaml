@@ -186,7 +186,9 @@ paths:
             application/problem+json:
               schema: {$ref: 'schemas/problem.json#/$defs/Problem'}
               examples:
-                not_eligible: {$ref: '#/components/examples/not_eligible'}
+                not_eligible:
+                  value: {type: 'about:blank', title: Forbidden, status: 403, code: not_eligible,
+                          detail: this sale is not open to this buyer}
                 token_required:
                   value: {type: 'about:blank', title: Forbidden, status: 403, code: token_required,
                           detail: 'this sale needs a `Purchase-Token`: POST to its /tokens for one'}
@@ -214,7 +216,7 @@ paths:
                           detail: this item's line is full}
                 too_many_abandoned:
                   value: {type: 'about:blank', title: Conflict, status: 409, code: too_many_abandoned,
-                          detail: this buyer has left too many orders unpaid}
+                          detail: this buyer has left too many holds unpaid in this sale}
                 not_started: {$ref: '#/components/examples/not_started'}
                 paused: {$ref: '#/components/examples/paused'}
                 ended: {$ref: '#/components/examples/ended'}
@@ -394,6 +396,7 @@ components:
           description: |
             Whether to join the line if there are too few units. The default is true in a draw, else false.
             Until a draw's close every purchase joins it, and with a `max_waiting` of 0 none does.
+            A retry must send the same value.
           type: boolean
     PurchaseToken:
       type: object
@@ -443,9 +446,6 @@ components:
             sale_not_found: {$ref: 'components.yaml#/examples/sale_not_found'}
 
   examples:
-    not_eligible:
-      value: {type: 'about:blank', title: Forbidden, status: 403, code: not_eligible,
-              detail: this sale is not open to this buyer}
     not_started:
       value: {type: 'about:blank', title: Conflict, status: 409, code: not_started,
               detail: the sale has not started}

@@ -12,8 +12,7 @@ info:
     list, or an empty filter. Clients must ignore unknown response fields, codes and event types;
     `x-extensible-enum` lists the values that exist now. Every GET also takes HEAD.
 
-    A request about an order that is still `queued` waits up to 3 s for the ledger to write it, and then gets
-    503.
+    A request about an order at version 0 waits up to 3 s for the ledger to write it, and then gets 503.
   license: {name: Apache 2.0, identifier: Apache-2.0}
 servers:
   - url: '{origin}'
@@ -110,7 +109,7 @@ paths:
                 value:
                   currency: CNY
                   entry: draw
-                  draw: {closes_at: '2030-01-02T20:00:00+08:00', beacon: drand quicknet round 66930000}
+                  draw: {closes_at: '2030-01-02T20:00:00+08:00', beacon: drand quicknet round 66927612}
                   eligible: {claim: plan, any_of: [gold, platinum]}
                   max_unpaid: 200
                   items: [{sku: shoe-42, price: 129900, stock: 500}]
@@ -240,6 +239,8 @@ paths:
       description: |
         Makes the draw, for good. Seckill does not check the value against the beacon. The same value again
         changes nothing. A draw without a beacon needs no such request.
+      parameters:
+        - $ref: '#/components/parameters/IfMatch'
       requestBody:
         required: true
         content:
@@ -259,6 +260,7 @@ paths:
               examples:
                 invalid_state: {$ref: '#/components/examples/draw_is_open'}
         '410': {$ref: 'components.yaml#/responses/Archived'}
+        '412': {$ref: '#/components/responses/PreconditionFailed'}
         '503': {$ref: 'components.yaml#/responses/UnavailableOrUnknown'}
         default: {$ref: 'components.yaml#/responses/HttpRefusal'}
 
@@ -729,7 +731,7 @@ components:
   examples:
     draw_is_open:
       value: {type: 'about:blank', title: Conflict, status: 409, code: invalid_state,
-              detail: the draw is still open}
+              detail: 'the draw has not closed yet: its `state` is open'}
 
   schemas:
     Order: {$ref: 'schemas/order.json#/$defs/Order'}
@@ -806,7 +808,7 @@ components:
         max_waiting: {$ref: 'schemas/sale.json#/$defs/MaxWaiting'}
         max_unpaid: {$ref: 'schemas/sale.json#/$defs/MaxUnpaid'}
         max_abandoned: {$ref: 'schemas/sale.json#/$defs/MaxAbandoned'}
-        eligible: {$ref: '#/components/schemas/EligibleDefinition'}
+        eligible: {$ref: '#/components/schemas/EligiblePatch'}
         vip:
           description: Its fields are changed one by one. Null ends the VIPs' terms.
           type: [object, 'null']
@@ -903,6 +905,13 @@ components:
       type: [object, 'null']
       additionalProperties: false
       required: [claim, any_of]
+      properties:
+        claim: {$ref: 'schemas/sale.json#/$defs/Claim'}
+        any_of: {$ref: 'schemas/sale.json#/$defs/ClaimValues'}
+    EligiblePatch:
+      description: Its fields are changed one by one, and a new one needs both. Null lets everyone buy.
+      type: [object, 'null']
+      additionalProperties: false
       properties:
         claim: {$ref: 'schemas/sale.json#/$defs/Claim'}
         any_of: {$ref: 'schemas/sale.json#/$defs/ClaimValues'}
@@ -1052,7 +1061,7 @@ components:
             One that is 0 is left out. They start again whenever the sale is loaded into Redis anew.
           type: object
           additionalProperties: {type: integer, format: int64, minimum: 0}
-        backlog: {description: Orders that are still `queued`., type: integer, format: int64, minimum: 0}
+        backlog: {description: Orders that the ledger lacks., type: integer, format: int64, minimum: 0}
         items:
           type: array
           items: {$ref: '#/components/schemas/LiveItem'}

@@ -73,6 +73,7 @@ static void check_sales(struct slice text) {
     if (sale != NULL) {
         slice_copy(SLICE("winter"), sale->id, sizeof sale->id);
         sale->version = 1;
+        sale_change_carry_over(NULL, sale); /* Gives a draw its secret. */
         fuzz_check_sale(sale);
     }
     sale_free(sale);

@@ -8,6 +8,7 @@
 #define ASK_REDIS RESERVE_UNKNOWN
 
 static struct lease lease;
+static bool may_wait; /* Of the buyers from now on. */
 
 static void set_up(void) {
     test_sale_set_up();
@@ -28,8 +29,9 @@ static void renew(void) {
 static enum reserve_outcome from_memory(int buyer, int item) {
     struct order order = test_order(buyer, "k", item, 1);
     enum reserve_outcome outcome;
-    return lease_refuses(&lease, &lease.sale->items[item], &order.id, test_lane, &outcome) ? outcome
-                                                                                           : ASK_REDIS;
+    return lease_refuses(&lease, &lease.sale->items[item], &order.id, test_lane, may_wait, &outcome)
+               ? outcome
+               : ASK_REDIS;
 }
 
 static void add_winners(int first, int count) {
@@ -56,7 +58,9 @@ static void expect_strangers_hear(enum reserve_outcome expected, int item) {
 }
 
 static void expect_no_sale_until_the_lease_ends(enum reserve_outcome meanwhile) {
-    for (enum reserve_outcome outcome; (outcome = test_buy(test_order(9, "k", 0, 1))) != RESERVE_ACCEPTED;) {
+    struct order order = test_order(9, "k", 0, 1);
+    if (may_wait) order_set_waiting(&order, TIER_NONE);
+    for (enum reserve_outcome outcome; !reserve_made_order(outcome = test_buy(order));) {
         cr_assert_eq(outcome, meanwhile);
         test_pause(test_loop);
     }
@@ -139,6 +143,105 @@ Test(lease, a_resumed_sale_waits_for_a_paused_lease_to_end) {
     test_sale_open(1, 1);
     test_sale_open(1, 2);
     expect_no_sale_until_the_lease_ends(RESERVE_PAUSED);
+}
+
+static void define_line(int64_t stock, int64_t max_waiting) {
+    test_sale_draft(1, stock);
+    test_sale->max_waiting = max_waiting;
+    test_sale_define();
+}
+
+static struct order join(int buyer, int64_t quantity, enum reserve_outcome expected) {
+    struct order order = test_entry(test_order(buyer, "k", 0, quantity), TIER_NONE);
+    cr_assert_eq(test_buy(order), expected);
+    return order;
+}
+
+/* Returns the only order that it has room for. */
+static struct order lease_a_full_line(void) {
+    define_line(0, 1);
+    struct order order = join(1, 1, RESERVE_JOINED_LINE);
+    join(2, 1, RESERVE_LINE_FULL);
+    renew();
+    may_wait = true;
+    return order;
+}
+
+Test(lease, a_line_with_room_refuses_only_those_who_will_not_wait) {
+    define_line(0, 2);
+    join(1, 1, RESERVE_JOINED_LINE);
+    renew();
+    expect_winners(1, 1);
+    expect_strangers_hear(RESERVE_SOLD_OUT, 0);
+    may_wait = true;
+    expect_strangers_hear(ASK_REDIS, 0);
+    join(2, 1, RESERVE_JOINED_LINE);
+}
+
+Test(lease, a_full_line_refuses_all_but_those_with_an_order) {
+    lease_a_full_line();
+    expect_winners(1, 1);
+    expect_strangers_hear(RESERVE_LINE_FULL, 0);
+    may_wait = false;
+    expect_strangers_hear(RESERVE_SOLD_OUT, 0);
+}
+
+Test(lease, a_freed_place_waits_for_the_lease_of_a_full_line_to_end) {
+    test_apply(test_order_as(lease_a_full_line(), ORDER_CANCELLED, 2));
+    expect_no_sale_until_the_lease_ends(RESERVE_LINE_FULL);
+}
+
+Test(lease, a_longer_line_waits_for_the_lease_of_a_full_one_to_end) {
+    lease_a_full_line();
+    define_line(0, 2);
+    define_line(0, 3);
+    expect_no_sale_until_the_lease_ends(RESERVE_LINE_FULL);
+}
+
+Test(lease, a_full_draw_refuses_all_strangers_though_its_units_are_free) {
+    test_sale_draft(1, 5);
+    test_sale_add_draw(TIME_MAX, NULL);
+    test_sale->max_waiting = 1;
+    test_sale_define();
+    struct order order = join(1, 6, RESERVE_ENTERED_DRAW);
+    renew();
+    expect_strangers_hear(ASK_REDIS, 0);
+    join(2, 1, RESERVE_LINE_FULL);
+    renew();
+    expect_winners(1, 1);
+    expect_strangers_hear(RESERVE_LINE_FULL, 0);
+
+    test_apply(test_order_as(order, ORDER_CANCELLED, 2));
+    expect_no_sale_until_the_lease_ends(RESERVE_LINE_FULL);
+}
+
+/* Returns the order that both units are kept for. */
+static struct order lease_kept_units(void) {
+    define_line(1, 5);
+    struct order order = join(1, 2, RESERVE_JOINED_LINE);
+    renew();
+    expect_strangers_hear(ASK_REDIS, 0);
+    define_line(2, 5);
+    renew();
+    return order;
+}
+
+Test(lease, units_that_fit_a_waiting_order_are_sold_out_for_now) {
+    lease_kept_units();
+    expect_winners(1, 1);
+    expect_strangers_hear(RESERVE_SOLD_OUT_FOR_NOW, 0);
+    cr_expect_eq(test_buy(test_order(2, "k", 0, 1)), RESERVE_SOLD_OUT_FOR_NOW);
+}
+
+Test(lease, units_that_the_line_gives_up_wait_for_the_lease_to_end) {
+    test_apply(test_order_as(lease_kept_units(), ORDER_CANCELLED, 2));
+    expect_no_sale_until_the_lease_ends(RESERVE_SOLD_OUT_FOR_NOW);
+}
+
+Test(lease, units_that_no_longer_fit_the_line_wait_for_the_lease_to_end) {
+    lease_kept_units();
+    define_line(1, 5);
+    expect_no_sale_until_the_lease_ends(RESERVE_SOLD_OUT_FOR_NOW);
 }
 
 Test(lease, it_does_not_outlast_the_start_of_the_sale) {

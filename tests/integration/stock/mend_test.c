@@ -1,6 +1,7 @@
 #include "stock/mend.h"
 
 #include "common/base/alloc.h"
+#include "common/base/clock.h"
 #include "stock/export.h"
 #include "stock/lease.h"
 #include "support/sales.h"
@@ -32,7 +33,7 @@ static void damage_record(const struct order *order, bool is_first, enum damage 
     if (damage == CUT_IN_HEAD) bytes.len = sizeof *record - 3;
     if (damage == CUT_IN_TAIL) bytes.len--;
     if (damage == GARBAGE) memset(bytes.data, 0xa5, bytes.len);
-    if (damage == UNKNOWN_FORMAT) record->head.holding[0] |= 0x10;
+    if (damage == UNKNOWN_FORMAT) record->head.holding[0] |= 0x20;
     if (damage == UNKNOWN_ITEM) bytes.data[sizeof *record] = 'x';
     if (damage == OVERLONG) buffer_add(&bytes, SLICE("more"));
     TEST_DAMAGE("HSET", KEY_ORDERS, is_first ? order_id_buyer_tag(&order->id) : order_id_slice(&order->id),
@@ -172,6 +173,88 @@ Test(mend, a_damaged_buyer_record_fails_only_that_buyer_and_the_limit_is_kept) {
     cr_expect_eq(test_buy(test_order(VICTIM, "c", 0, 2)), RESERVE_SALE_LIMIT);
     cr_expect_eq(test_buy(test_order(VICTIM, "c", 0, 1)), RESERVE_ACCEPTED);
     expect_totals(4, 0, 3);
+}
+
+enum { WAITS, WAS_SERVED, EXPIRED, GAVE_UP, KIND_COUNT };
+
+static struct order in_line(int kind) {
+    const enum order_status statuses[] = {ORDER_WAITING, ORDER_PAID, ORDER_EXPIRED, ORDER_CANCELLED};
+    struct order order = test_order(VICTIM, (char[]){(char)('a' + kind), '\0'}, 0, 1 << kind);
+    order = test_order_placed(order, statuses[kind], 3, 10 - kind);
+    order.is_given_up = kind == GAVE_UP;
+    if (order.is_given_up) order.pay_by_ms = order.created_at_ms;
+    return order;
+}
+
+static void expect_abandoned(int64_t count) {
+    test_sale->max_abandoned = count;
+    cr_expect_eq(test_buy(test_order(VICTIM, "new", 0, STOCK)), RESERVE_TOO_MANY_ABANDONED);
+    test_sale->max_abandoned++;
+    cr_expect_neq(test_buy(test_order(VICTIM, "new", 0, STOCK)), RESERVE_TOO_MANY_ABANDONED);
+}
+
+/* The victim has an order of each kind. Another buyer waits for 3 units, and only 1 is free. */
+static void damage_and_mend_in_line(int kind, bool is_first, enum damage damage) {
+    cr_assert(AWAIT(stock_drop, test_redis, test_sale->id, 1));
+    test_sale_load();
+    struct order ledger[KIND_COUNT];
+    for (int i = 0; i < KIND_COUNT; i++) test_apply(ledger[i] = in_line((kind + i + !is_first) % KIND_COUNT));
+    test_apply(test_order_placed(test_order(2, "a", 0, 3), ORDER_WAITING, 1, 11));
+    damage_record(&ledger[is_first ? 0 : KIND_COUNT - 1], is_first, damage);
+    scrub();
+
+    cr_assert_eq(mend(ledger, KIND_COUNT, false, NULL), MEND_DONE, "kind %d, damage %d", kind, damage);
+    expect_totals(0, 2, 5);
+    struct line_count line = test_count(0).line;
+    cr_expect(line.waiting == 2 && line.served == 14 && line.serving == 9 && line.keeps_units,
+              "kind %d, damage %d: %ld waiting, %ld served, serving %ld", kind, damage, line.waiting,
+              line.served, line.serving);
+    expect_abandoned(2);
+
+    test_apply(test_order_as(in_line(WAITS), ORDER_CANCELLED, 4));
+    line = test_count(0).line;
+    cr_expect(line.waiting == 1 && !line.keeps_units, "kind %d, damage %d", kind, damage);
+}
+
+Test(mend, the_line_and_the_abandoned_holds_are_counted_right_after_each_kind_of_damage) {
+    test_sale_open(1, 3);
+    for (int kind = 0; kind < KIND_COUNT; kind++) {
+        for (enum damage damage = 0; damage < DAMAGE_COUNT; damage++) {
+            damage_and_mend_in_line(kind, true, damage);
+            damage_and_mend_in_line(kind, false, damage);
+        }
+    }
+}
+
+Test(mend, an_entry_that_was_served_while_it_was_damaged_leaves_the_line) {
+    test_sale_open(1, 1);
+    struct order order = in_line(WAITS);
+    test_apply(order);
+    damage_record(&order, true, GARBAGE);
+    order = test_order_placed(order, ORDER_PENDING_PAYMENT, 4, order.place);
+    test_apply(order);
+    cr_expect_eq(test_buy(test_order(2, "a", 0, 1)), RESERVE_SOLD_OUT_FOR_NOW);
+
+    cr_assert_eq(mend(&order, 1, false, NULL), MEND_DONE);
+    expect_totals(1, 0, 1);
+    struct line_count line = test_count(0).line;
+    cr_expect(line.waiting == 0 && line.served == 1 && line.serving == order.place);
+}
+
+Test(mend, a_forgotten_entry_no_longer_keeps_its_draw_from_closing) {
+    test_sale_draft(1, 1);
+    test_sale_add_draw(TIME_MAX, NULL);
+    test_sale_define();
+    struct order order = test_entry(test_order(VICTIM, "a", 0, 1), TIER_ORDINARY);
+    test_buy(order);
+    test_buy(test_order(2, "a", 0, 1));
+    damage_record(&order, true, GARBAGE);
+    scrub();
+
+    cr_assert_eq(mend(NULL, 0, false, NULL), MEND_LEDGER_LACKS);
+    cr_expect_eq(test_summary().unwritten, 2);
+    cr_assert_eq(mend(NULL, 0, true, NULL), MEND_DONE);
+    cr_expect(test_summary().unwritten == 1 && test_summary().waiting == 1);
 }
 
 enum { CROWD = 2000, PAYING = 50 };

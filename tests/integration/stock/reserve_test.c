@@ -156,3 +156,49 @@ Test(reserve, only_a_call_that_cannot_have_run_is_unavailable) {
     cr_expect_eq(test_buy(test_order(1, "k", 0, 1)), RESERVE_UNAVAILABLE);
     cr_expect_str_empty(test_unsent.id);
 }
+
+Test(reserve, an_entry_comes_back_waiting_and_its_repeat_is_the_same_order) {
+    test_sale_draft(1, 1);
+    test_sale->max_waiting = 5;
+    test_sale_define();
+    struct order orders[] = {test_entry(test_order(1, "k", 0, 1), TIER_NONE),
+                             test_entry(test_order(2, "k", 0, 1), TIER_NONE), test_order(1, "k", 0, 1),
+                             test_order(2, "k", 0, 1)};
+    enum reserve_outcome outcomes[4];
+    test_reserve(orders, 4, outcomes);
+
+    cr_expect(outcomes[0] == RESERVE_ACCEPTED && orders[0].status == ORDER_QUEUED);
+    cr_expect(outcomes[1] == RESERVE_JOINED_LINE && orders[1].status == ORDER_WAITING);
+    cr_expect(outcomes[2] == RESERVE_REPEATED && outcomes[3] == RESERVE_REPEATED);
+    test_assert_same_order(&orders[2], &orders[0]);
+    test_assert_same_order(&orders[3], &orders[1]);
+}
+
+Test(reserve, only_an_order_that_would_have_to_wait_is_limited_to_1000_units) {
+    test_sale_draft(1, 1001);
+    test_sale->max_waiting = 5;
+    test_sale_define();
+    cr_expect_eq(test_buy(test_entry(test_order(1, "k", 0, 1001), TIER_NONE)), RESERVE_ACCEPTED);
+    cr_expect_eq(test_buy(test_entry(test_order(2, "k", 0, 1001), TIER_NONE)), RESERVE_TOO_LARGE_TO_WAIT);
+    cr_expect_eq(test_buy(test_entry(test_order(2, "k", 0, 1000), TIER_NONE)), RESERVE_JOINED_LINE);
+}
+
+Test(reserve, an_entry_in_a_draw_has_its_lanes_tier_also_when_a_worker_sends_it) {
+    test_sale_draft(1, 5);
+    test_sale_add_draw(TIME_MAX, NULL);
+    test_sale_define();
+    for (test_lane = 0; test_lane < LANE_COUNT; test_lane++) {
+        struct order order = test_order((int)test_lane, "k", 0, 1);
+        enum reserve_outcome outcome;
+        test_reserve(&order, 1, &outcome);
+        cr_expect_eq(outcome, RESERVE_ENTERED_DRAW);
+        cr_expect_eq(order.tier, test_lane == LANE_VIP ? TIER_VIP : TIER_ORDINARY);
+
+        struct unsent_batch unsent = {test_sale->id, .entry = test_unsent};
+        cr_assert(AWAIT(stock_find_unsent, test_redis, &unsent, 0) && unsent.count == 1);
+        test_assert_same_order(unsent.orders, &order);
+        cr_assert(AWAIT(stock_mark_sent, test_redis, &unsent.entry));
+        orders_free(unsent.orders, unsent.count);
+    }
+    cr_expect_eq(test_count(0).available, 5);
+}

@@ -24,7 +24,8 @@ void test_sale_tear_down(void) {
 
 void test_sale_draft(size_t item_count, int64_t stock) {
     struct buffer text = {0};
-    buffer_add(&text, SLICE("{\"currency\":\"CNY\",\"per_buyer_limit\":null,\"limits\":[],\"items\":["));
+    buffer_add(&text, SLICE("{\"currency\":\"CNY\",\"per_buyer_limit\":null,\"limits\":[],"
+                            "\"max_waiting\":0,\"max_abandoned\":null,\"items\":["));
     for (size_t i = 0; i < item_count; i++) {
         buffer_printf(&text, "%s{\"sku\":\"%zu\",\"price\":100,\"stock\":%" PRId64 "}", i > 0 ? "," : "", i,
                       stock);
@@ -46,6 +47,13 @@ void test_sale_draft(size_t item_count, int64_t stock) {
     }
     sale_free(test_sale);
     test_sale = sale;
+}
+
+void test_sale_add_draw(int64_t closes_at_ms, const char *beacon) {
+    test_sale->entry = ENTRY_DRAW;
+    test_sale->max_waiting = sale_default_max_waiting(test_sale);
+    test_sale->draw = (struct draw){closes_at_ms, .beacon = beacon};
+    draw_begin(&test_sale->draw);
 }
 
 void test_sale_load(void) {
@@ -86,10 +94,22 @@ struct order test_order(int buyer, const char *key, int item, int64_t quantity) 
     return order;
 }
 
+struct order test_entry(struct order order, enum tier tier) {
+    order_set_waiting(&order, tier);
+    return order;
+}
+
 struct order test_order_as(struct order order, enum order_status status, int64_t version) {
     order.status = status;
     order.version = version;
     order.holds_units = status == ORDER_PENDING_PAYMENT || status == ORDER_PAID;
+    return order;
+}
+
+struct order test_order_placed(struct order order, enum order_status status, int64_t version, int64_t place) {
+    order = test_order_as(order, status, version);
+    order.place = place;
+    if (order.holds_units || status == ORDER_EXPIRED) order.pay_by_ms = order.created_at_ms;
     return order;
 }
 
@@ -103,12 +123,14 @@ static void on_reserved(enum call_status status, const redisReply *reply, void *
 void test_reserve(struct order *orders, size_t count, enum reserve_outcome *outcomes) {
     for (size_t i = 0; i < count; i++) {
         reservations[i] = (struct reservation){&orders[i], .outcome = RESERVE_OUTCOME_COUNT};
+        reservations[i].may_wait = orders[i].status == ORDER_WAITING;
+        if (reservations[i].may_wait) order_set_queued(&orders[i], orders[i].created_at_ms);
         each[i] = &reservations[i];
     }
     test_unsent = (struct unsent_entry){
         shard_tag(test_sale->id, test_sale->shards, shard_of(&orders->id, test_sale->shards)), ""};
-    redis_send(test_redis, reserve_call(test_unsent.tag.text, test_sale->shards, each, count, test_lane),
-               on_reserved, &count);
+    redis_send(test_redis, reserve_call(test_unsent.tag.text, test_sale, each, count, test_lane), on_reserved,
+               &count);
     test_await_done();
     for (size_t i = 0; i < count; i++) outcomes[i] = reservations[i].outcome;
 }

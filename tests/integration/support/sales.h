@@ -17,8 +17,11 @@ extern struct unsent_entry test_unsent; /* Of the latest test_reserve. Its id is
 void test_sale_set_up(void); /* Includes test_redis_set_up. */
 void test_sale_tear_down(void);
 
-/* Gives test_sale these items, called "0", "1" and so on, and no limits. Redis is not told. */
+/* Gives test_sale these items, called "0", "1" and so on, no limits and no line. Redis is not told. */
 void test_sale_draft(size_t item_count, int64_t stock);
+
+/* Makes test_sale an open draw. `beacon` may be NULL. */
+void test_sale_add_draw(int64_t closes_at_ms, const char *beacon);
 
 /* Gives Redis test_sale as it stands, as the next version. */
 void test_sale_define(void);
@@ -32,8 +35,14 @@ void test_sale_open(size_t item_count, int64_t stock);
 /* A queued order of buyer number `buyer`. The key may be empty. */
 struct order test_order(int buyer, const char *key, int item, int64_t quantity);
 
+/* The order as one that waits. To test_reserve, that is the purchase of a buyer who is willing to. */
+struct order test_entry(struct order order, enum tier tier);
+
 /* The order as the ledger might have it at this version. */
 struct order test_order_as(struct order order, enum order_status status, int64_t version);
+
+/* The same with a place in the line. If it holds units or has expired, it was served. */
+struct order test_order_placed(struct order order, enum order_status status, int64_t version, int64_t place);
 
 /* All of one shard. */
 void test_reserve(struct order *orders, size_t count, enum reserve_outcome *outcomes);

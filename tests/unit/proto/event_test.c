@@ -1,6 +1,7 @@
 /* The literal events are format 1. Shops parse them and Kafka keeps them, so members may only be added. */
 #include "proto/event.h"
 
+#include "common/base/alloc.h"
 #include "samples.h"
 
 static void expect_type(enum event_type type, const struct order *order, const char *expected) {
@@ -13,20 +14,32 @@ static void expect_type(enum event_type type, const struct order *order, const c
     buffer_free(&out);
 }
 
+/* The arguments are the members that events from before there was a line lack. */
+#define PAID_TWICE(line)                                                                                     \
+    "{'specversion':'1.0','id':'order:" SAMPLE_ID ":3','source':'/seckill',"                                 \
+    "'type':'payment.refund_due','subject':'" SAMPLE_ID "','time':'2030-01-02T03:04:08.678Z',"               \
+    "'datacontenttype':'application/json','formatversion':1,"                                                \
+    "'data':{'id':'" SAMPLE_ID "','sale':'winter','buyer':'u-17','sku':'shoe','quantity':2,"                 \
+    "'amount':259800,'currency':'CNY','created_at':'2030-01-02T03:04:05.678Z','status':'paid',"              \
+    "'holds_units':true,'version':3,'reason':null,'updated_at':'2030-01-02T03:04:08.678Z',"                  \
+    "'pay_by':'2030-01-02T03:19:06.678Z'," line "'payments':["                                               \
+    "{'id':'pi_1','status':'accepted','amount':259800,'at':'2030-01-02T03:04:07.678Z'},"                     \
+    "{'id':'pi_2','status':'refund_due','amount':null,'at':'2030-01-02T03:04:08.678Z'}]}}"
+#define SALE_UPDATED(line, draw)                                                                             \
+    "{'specversion':'1.0','id':'sale:winter:7','source':'/seckill','type':'sale.updated',"                   \
+    "'subject':'winter','time':'2030-01-02T03:04:05.678Z','datacontenttype':'application/json',"             \
+    "'formatversion':1,'salt':'AAECAwQFBgcICQoLDA0ODw',"                                                     \
+    "'data':{'id':'winter','version':7,'updated_at':'2030-01-02T03:04:05.678Z','paused':false,"              \
+    "'archived':false,'name':null,'currency':'CNY','starts_at':null,'ends_at':null,'per_buyer_limit':1,"     \
+    "'payment_seconds':900,'entry':'open'," line "'late_payment':'accept','show_remaining':true,"            \
+    "'token_seconds':30,'vip':null,'shards':1,'redis_pool':null,'items':[{'sku':'shoe',"                     \
+    "'name':null,'price':9,'image_url':null,'per_buyer_limit':null,'stock':5}],'limits':[]" draw "}}"
+
 Test(event, an_order_event_carries_the_whole_order) {
     struct order order = sample_order_paid_twice();
     struct buffer out = {0};
     event_write_order(EVENT_PAYMENT_REFUND_DUE, &order, NULL, &out);
-    expect_json(&out,
-                "{'specversion':'1.0','id':'order:" SAMPLE_ID ":3','source':'/seckill',"
-                "'type':'payment.refund_due','subject':'" SAMPLE_ID "','time':'2030-01-02T03:04:08.678Z',"
-                "'datacontenttype':'application/json','formatversion':1,"
-                "'data':{'id':'" SAMPLE_ID "','sale':'winter','buyer':'u-17','sku':'shoe','quantity':2,"
-                "'amount':259800,'currency':'CNY','created_at':'2030-01-02T03:04:05.678Z','status':'paid',"
-                "'holds_units':true,'version':3,'reason':null,'updated_at':'2030-01-02T03:04:08.678Z',"
-                "'pay_by':'2030-01-02T03:19:06.678Z','payments':["
-                "{'id':'pi_1','status':'accepted','amount':259800,'at':'2030-01-02T03:04:07.678Z'},"
-                "{'id':'pi_2','status':'refund_due','amount':null,'at':'2030-01-02T03:04:08.678Z'}]}}");
+    expect_json(&out, PAID_TWICE("'ticket':null,'tier':null,'place':null,'abandoned':false,"));
     order_clear(&order);
 }
 
@@ -35,17 +48,53 @@ Test(event, a_sale_event_carries_the_whole_sale_and_its_salt) {
         sample_sale("{'currency':'CNY','items':[{'sku':'shoe','price':9,'stock':5}],'limits':[]}");
     struct buffer out = {0};
     event_write_sale(EVENT_SALE_UPDATED, sale, FOR_KAFKA, &out);
-    expect_json(
-        &out,
-        "{'specversion':'1.0','id':'sale:winter:7','source':'/seckill','type':'sale.updated',"
-        "'subject':'winter','time':'2030-01-02T03:04:05.678Z','datacontenttype':'application/json',"
-        "'formatversion':1,'salt':'AAECAwQFBgcICQoLDA0ODw',"
-        "'data':{'id':'winter','version':7,'updated_at':'2030-01-02T03:04:05.678Z','paused':false,"
-        "'archived':false,'name':null,'currency':'CNY','starts_at':null,'ends_at':null,'per_buyer_limit':1,"
-        "'payment_seconds':900,'entry':'open','late_payment':'accept','show_remaining':true,"
-        "'token_seconds':30,'vip':null,'shards':1,'redis_pool':null,'items':[{'sku':'shoe',"
-        "'name':null,'price':9,'image_url':null,'per_buyer_limit':null,'stock':5}],'limits':[]}}");
+    expect_json(&out,
+                SALE_UPDATED("'max_waiting':100000,'max_abandoned':5,'max_unpaid':null,'eligible':null,",
+                             ",'draw':null"));
     sale_free(sale);
+}
+
+Test(event, events_from_before_there_was_a_line_are_read) {
+    struct order order = sample_order_paid_twice();
+    struct announcement read;
+    struct error error;
+    cr_assert(event_parse(json(PAID_TWICE("")), &read, &error), "%s", error.text);
+    assert_same_order(&read.order, &order);
+    announcement_clear(&read);
+    order_clear(&order);
+
+    cr_assert(event_parse(json(SALE_UPDATED("", "")), &read, &error), "%s", error.text);
+    cr_expect(read.sale->max_waiting == 100000 && read.sale->max_abandoned == UNLIMITED);
+    announcement_clear(&read);
+}
+
+Test(event, only_kafka_gets_the_secret_of_an_open_draw) {
+    struct sale *sale = sample_sale("{'currency':'CNY','items':[{'sku':'shoe','price':9,'stock':5}],"
+                                    "'entry':'draw','draw':{'closes_at':'2031-01-01T00:00:00Z'}}");
+    struct buffer webhook = {0}, kafka = {0};
+    struct announcement read;
+    struct error error;
+    event_write_sale(EVENT_SALE_UPDATED, sale, FOR_WEBHOOK, &webhook);
+    event_write_sale(EVENT_SALE_UPDATED, sale, FOR_KAFKA, &kafka);
+
+    cr_expect_null(strstr(buffer_string(&webhook), SAMPLE_SECRET));
+    cr_expect_not_null(strstr(buffer_string(&kafka), "\"drawsecret\":\"" SAMPLE_SECRET "\""));
+    cr_assert(event_parse(buffer_slice(&kafka), &read, &error), "%s", error.text);
+    cr_expect_str_eq(read.sale->draw.progress.secret, SAMPLE_SECRET);
+    announcement_clear(&read);
+    sale_free(sale);
+    buffer_free(&webhook);
+    buffer_free(&kafka);
+}
+
+Test(event, a_hold_is_urgent_only_if_its_buyer_has_waited_for_it) {
+    struct order bought = sample_order(), waiting = sample_entry(), served = sample_entry_served();
+    order_admit(&bought, REASON_NONE, 900, SAMPLE_TIME_MS);
+    order_admit(&waiting, REASON_NONE, 900, SAMPLE_TIME_MS);
+    cr_expect(event_is_urgent(EVENT_ORDER_STATUS, &served));
+    cr_expect_not(event_is_urgent(EVENT_ORDER_STATUS, &bought));
+    cr_expect_not(event_is_urgent(EVENT_ORDER_STATUS, &waiting));
+    cr_expect_not(event_is_urgent(order_rank(&waiting, 1, SAMPLE_TIME_MS), &waiting));
 }
 
 Test(event, the_type_names_the_change) {
@@ -56,9 +105,12 @@ Test(event, the_type_names_the_change) {
         [ORDER_EXPIRED] = "order.expired",
         [ORDER_CANCELLED] = "order.cancelled",
         [ORDER_REFUNDED] = "order.refunded",
+        [ORDER_WAITING] = "order.waiting",
+        [ORDER_UNSERVED] = "order.unserved",
     };
     struct order order = sample_order();
     expect_type(EVENT_PAYMENT_REFUNDED, &order, "payment.refunded");
+    expect_type(EVENT_ORDER_RANKED, &order, "order.ranked");
     for (order.status = ORDER_PENDING_PAYMENT; order.status < ORDER_STATUS_COUNT; order.status++) {
         expect_type(EVENT_ORDER_STATUS, &order, types[order.status]);
     }
@@ -66,7 +118,7 @@ Test(event, the_type_names_the_change) {
 
 Test(event, the_numbers_that_the_outbox_stores_are_fixed) {
     cr_expect(EVENT_SALE_UPDATED == 1 && EVENT_ORDER_STATUS == 2 && EVENT_PAYMENT_REFUND_DUE == 3 &&
-              EVENT_PAYMENT_REFUNDED == 4);
+              EVENT_PAYMENT_REFUNDED == 4 && EVENT_ORDER_RANKED == 7);
 }
 
 Test(event, an_order_is_read_back_whole) {
@@ -82,6 +134,32 @@ Test(event, an_order_is_read_back_whole) {
     announcement_clear(&read);
     order_clear(&order);
     buffer_free(&out);
+}
+
+static void expect_read_back(enum event_type type, const struct order *order) {
+    struct buffer out = {0};
+    struct announcement read;
+    struct error error;
+    event_write_order(type, order, NULL, &out);
+    cr_assert(event_parse(buffer_slice(&out), &read, &error), "%s", error.text);
+    cr_expect_eq(read.event, type);
+    cr_expect_eq(read.order.is_given_up, order->is_given_up);
+    assert_same_order(&read.order, order);
+    announcement_clear(&read);
+    buffer_free(&out);
+}
+
+Test(event, each_state_of_an_entry_is_read_back_whole) {
+    struct order order = sample_entry();
+    expect_read_back(order_admit(&order, REASON_NONE, 1, SAMPLE_TIME_MS), &order);
+    expect_read_back(order_rank(&order, 3, SAMPLE_TIME_MS), &order);
+    struct order left = order, unserved = order;
+    expect_read_back(order_give_up(&left, SAMPLE_TIME_MS), &left);
+    expect_read_back(order_turn_away(&unserved, SAMPLE_TIME_MS), &unserved);
+    expect_read_back(order_serve(&order, 1, SAMPLE_TIME_MS), &order);
+    struct order expired = order;
+    expect_read_back(order_expire(&expired, SAMPLE_TIME_MS + 1000), &expired);
+    expect_read_back(order_give_up(&order, SAMPLE_TIME_MS), &order);
 }
 
 Test(event, a_sale_is_read_back_whole) {
@@ -120,8 +198,17 @@ Test(event, one_that_cannot_be_true_is_refused) {
     expect_refusal(buffer_slice(&out), "`data.status` does not fit the rest of the order");
     expect_refusal(json("{'formatversion':2}"), "`formatversion` is a format that this release cannot read");
     expect_refusal(json("{'formatversion':1,'type':'order.paid'}"), "`data` must be an object");
-    expect_refusal(json("{'formatversion':1,'type':'sale.updated'}"), "`salt` is required");
+    expect_refusal(json("{'formatversion':1,'type':'sale.updated'}"), "`data` must be an object");
     order_clear(&order);
+    buffer_free(&out);
+}
+
+Test(event, a_sale_without_its_salt_is_refused) {
+    struct sale *sale = sample_sale("{'currency':'CNY','items':[{'sku':'shoe','price':9,'stock':5}]}");
+    struct buffer out = {0};
+    event_write_sale(EVENT_SALE_UPDATED, sale, FOR_WEBHOOK, &out);
+    expect_refusal(buffer_slice(&out), "`salt` is required");
+    sale_free(sale);
     buffer_free(&out);
 }
 
@@ -149,6 +236,18 @@ Test(event, a_rejected_order_has_a_reason_and_no_other_has) {
     cr_expect(order_is_coherent(&rejected));
     rejected.reason = REASON_NONE;
     expect_incoherent(&rejected);
+}
+
+Test(event, a_waiting_order_has_no_units_and_no_deadline_and_is_not_abandoned) {
+    struct order waiting = sample_entry();
+    order_admit(&waiting, REASON_NONE, 900, SAMPLE_TIME_MS);
+    struct order cases[] = {waiting, waiting, waiting, waiting};
+    cases[0].holds_units = true;
+    cases[1].pay_by_ms = SAMPLE_TIME_MS;
+    cases[2].is_given_up = true;
+    order_cancel(&cases[3], SAMPLE_TIME_MS);
+    cases[3].is_given_up = true;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) expect_incoherent(&cases[i]);
 }
 
 Test(event, of_an_unknown_type_the_order_is_taken_and_anything_else_is_skipped) {

@@ -6,9 +6,10 @@
 #define PURCHASE                                                                                             \
     "'id':'" SAMPLE_ID "','sale':'winter','buyer':'u-17','sku':'shoe','quantity':2,'amount':259800,"         \
     "'currency':'CNY','created_at':'2030-01-02T03:04:05.678Z',"
+#define NO_LINE "'ticket':null,'tier':null,'place':null,'abandoned':false,"
 #define QUEUED                                                                                               \
     "{" PURCHASE "'status':'queued','holds_units':true,'version':0,'reason':null,"                           \
-    "'updated_at':'2030-01-02T03:04:05.678Z','pay_by':null,'payments':[]}"
+    "'updated_at':'2030-01-02T03:04:05.678Z','pay_by':null," NO_LINE "'payments':[]}"
 
 Test(order, a_queued_order_has_no_time_to_pay_by) {
     struct order order = sample_order();
@@ -26,8 +27,25 @@ Test(order, a_list_shows_each_order_and_why_one_was_rejected) {
     json_end_object(&out);
     expect_json(&out,
                 "{'orders':[" QUEUED ",{" PURCHASE "'status':'rejected','holds_units':false,'version':1,"
-                "'reason':'limit_reached','updated_at':'2030-01-02T03:04:05.679Z','pay_by':null,"
+                "'reason':'limit_reached','updated_at':'2030-01-02T03:04:05.679Z','pay_by':null," NO_LINE
                 "'payments':[]}]}");
+}
+
+Test(order, an_entry_shows_its_ticket_and_later_its_place) {
+    struct order order = sample_entry();
+    struct buffer out = {0};
+    order.tier = TIER_VIP;
+    order_write_document(&order, &out);
+    expect_json(&out, "{" PURCHASE "'status':'waiting','holds_units':false,'version':0,'reason':null,"
+                      "'updated_at':'2030-01-02T03:04:05.678Z','pay_by':null,'ticket':'" SAMPLE_TICKET "',"
+                      "'tier':0,'place':null,'abandoned':false,'payments':[]}");
+
+    order = sample_entry_served();
+    order_give_up(&order, SAMPLE_TIME_MS + 2000);
+    order_write_document(&order, &out);
+    expect_json(&out, "{" PURCHASE "'status':'cancelled','holds_units':false,'version':4,'reason':null,"
+                      "'updated_at':'2030-01-02T03:04:07.678Z','pay_by':'2030-01-02T03:19:06.678Z',"
+                      "'ticket':'" SAMPLE_TICKET "','tier':1,'place':258,'abandoned':true,'payments':[]}");
 }
 
 Test(order, a_payment_is_found_by_its_whole_id) {

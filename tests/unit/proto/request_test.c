@@ -34,11 +34,44 @@ Test(request, format_1_is_fixed) {
     cr_expect_eq(request.type, REQUEST_CANCEL);
 }
 
+static void expect_written_with(const struct order *order, const char *members) {
+    char expected[512];
+    snprintf(expected, sizeof expected, "%.*s,%s}", (int)strlen(message) - 1, message, members);
+    struct buffer scratch = {0};
+    struct slice written = order_request_write(REQUEST_PURCHASE, order, NULL, &scratch).value;
+    cr_expect(slice_equals(written, json(expected)), "%.*s", SLICE_ARGS(written));
+    buffer_free(&scratch);
+}
+
+Test(request, an_entry_says_that_it_waits_and_in_a_draw_its_tier) {
+    struct order order = sample_entry();
+    expect_written_with(&order, "'wait':true,'tier':1");
+    order.tier = TIER_VIP;
+    expect_written_with(&order, "'wait':true,'tier':0");
+    order.tier = TIER_NONE;
+    expect_written_with(&order, "'wait':true");
+}
+
+/* A ledger that lacked the order would otherwise take it for a purchase, and give it units. */
+Test(request, an_order_that_has_waited_is_still_sent_as_an_entry) {
+    struct order order = sample_entry_served();
+    expect_written_with(&order, "'wait':true,'tier':1");
+}
+
+Test(request, a_tier_counts_only_for_an_entry) {
+    cr_assert(parse_with("'v':1", "'v':1,'wait':false,'tier':0"), "%s", error.text);
+    cr_expect(request.order.status == ORDER_QUEUED && request.order.tier == TIER_NONE);
+}
+
 Test(request, any_request_reads_back) {
     srand48(1);
     struct buffer scratch = {0};
     for (int i = 0; i < 500; i++) {
         struct order order = random_queued_order();
+        if (i % 3 == 0) {
+            order.quantity = random_between(1, 1000);
+            order_set_waiting(&order, (enum tier)(lrand48() % TIER_COUNT));
+        }
         enum request_type type = i % 2 == 0 ? REQUEST_PURCHASE : REQUEST_CANCEL;
         cr_assert(
             order_request_parse(order_request_write(type, &order, NULL, &scratch).value, &request, &error),
@@ -66,6 +99,10 @@ Test(request, what_cannot_be_read_is_named) {
         {"shoe", "", "`sku`"},
         {":2,", ":0,", "`quantity`"},
         {":2,", ":1000000001,", "`quantity`"},
+        {":2,", ":1001,'wait':true,", "`quantity` is too large for an order that waits"},
+        {":2,", ":2,'wait':1,", "`wait`"},
+        {":2,", ":2,'wait':true,'tier':2,", "`tier`"},
+        {":2,", ":2,'wait':true,'tier':-1,", "`tier`"},
         {"259800", "-1", "`amount`"},
         {"CNY", "CN1", "`currency`"},
         {".678Z", "", "`created_at`"},

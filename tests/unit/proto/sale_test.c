@@ -11,34 +11,42 @@
 #define SALE_WITH(members) "{'currency':'CNY','items':[" ITEM "]," members "}"
 #define ITEM_WITH(members) "{'currency':'CNY','items':[{'sku':'shoe'," members "}]}"
 #define RULE_WITH(members) SALE_WITH("'limits':[{" members "}]")
+#define DRAW "'entry':'draw','draw':{'closes_at':'2031-01-01T00:00:00Z'}"
 
-/* Nothing in it is a default. */
+/* Nothing in it is a default, but that it has no draw. */
 static const char elaborate[] =
     "{'name':'双十一','currency':'USD','starts_at':'2030-11-11T00:00:00+08:00',"
     "'ends_at':'2030-11-11T16:00:00.25Z','per_buyer_limit':null,'payment_seconds':60,'late_payment':'refund',"
     "'show_remaining':false,'items':[{'sku':'shoe','price':129900,'stock':500,'name':'Shoe',"
     "'image_url':'/shoe.png','per_buyer_limit':2},{'sku':'hat','price':0,'stock':0}],"
     "'entry':'token','token_seconds':5,'vip':{'early_seconds':60,'reserved_share':0.25},"
+    "'max_waiting':7,'max_abandoned':2,'max_unpaid':3,"
+    "'eligible':{'claim':'groups','any_of':['gold',1.5,true]},"
     "'limits':[{'scope':'sale','rate':0.5,'burst':4},"
     "{'scope':'ip','algorithm':'leaky_bucket','rate':2,'burst':0},"
     "{'scope':'buyer','algorithm':'fixed_window','limit':3,'window_seconds':0.5},"
     "{'scope':'sale','algorithm':'sliding_window','limit':600,'window_seconds':60,'min_rate':10}]}";
 
-/* The same in format 1. PostgreSQL and Redis hold it across upgrades, so every release must read it. */
-static const char stored[] =
-    "{'v':1,'salt':'AAECAwQFBgcICQoLDA0ODw','id':'winter','version':7,'updated_at':'2030-01-02T03:04:05.678Z'"
-    ","
-    "'paused':true,'archived':false,'name':'双十一','currency':'USD','starts_at':'2030-11-10T16:00:00Z',"
-    "'ends_at':'2030-11-11T16:00:00.250Z','per_buyer_limit':null,'payment_seconds':60,'entry':'token',"
-    "'late_payment':'refund','show_remaining':false,'token_seconds':5,"
-    "'vip':{'early_seconds':60,'reserved_share':0.25},'shards':1,"
-    "'redis_pool':null,'items':["
-    "{'sku':'shoe','name':'Shoe','price':129900,'image_url':'/shoe.png','per_buyer_limit':2,'stock':500},"
-    "{'sku':'hat','name':null,'price':0,'image_url':null,'per_buyer_limit':null,'stock':0}],"
-    "'limits':[{'scope':'sale','algorithm':'token_bucket','rate':0.5,'burst':4},"
-    "{'scope':'ip','algorithm':'leaky_bucket','rate':2,'burst':0},"
-    "{'scope':'buyer','algorithm':'fixed_window','limit':3,'window_seconds':0.5},"
-    "{'scope':'sale','algorithm':'sliding_window','limit':600,'window_seconds':60,'min_rate':10}]}";
+/* The same in format 1. PostgreSQL and Redis hold it across upgrades, so every release must read it. The
+ * arguments are the members that a sale from before there was a line lacks. */
+#define STORED(line, draw)                                                                                   \
+    "{'v':1,'salt':'AAECAwQFBgcICQoLDA0ODw','id':'winter','version':7,'updated_at':'2030-01-02T03:04:05."    \
+    "678Z',"                                                                                                 \
+    "'paused':true,'archived':false,'name':'双十一','currency':'USD','starts_at':'2030-11-10T16:00:00Z'," \
+    "'ends_at':'2030-11-11T16:00:00.250Z','per_buyer_limit':null,'payment_seconds':60,'entry':'token'," line \
+    "'late_payment':'refund','show_remaining':false,'token_seconds':5,"                                      \
+    "'vip':{'early_seconds':60,'reserved_share':0.25},'shards':1,"                                           \
+    "'redis_pool':null,'items':["                                                                            \
+    "{'sku':'shoe','name':'Shoe','price':129900,'image_url':'/shoe.png','per_buyer_limit':2,'stock':500},"   \
+    "{'sku':'hat','name':null,'price':0,'image_url':null,'per_buyer_limit':null,'stock':0}],"                \
+    "'limits':[{'scope':'sale','algorithm':'token_bucket','rate':0.5,'burst':4},"                            \
+    "{'scope':'ip','algorithm':'leaky_bucket','rate':2,'burst':0},"                                          \
+    "{'scope':'buyer','algorithm':'fixed_window','limit':3,'window_seconds':0.5},"                           \
+    "{'scope':'sale','algorithm':'sliding_window','limit':600,'window_seconds':60,'min_rate':10}]" draw "}"
+
+static const char stored[] = STORED("'max_waiting':7,'max_abandoned':2,'max_unpaid':3,"
+                                    "'eligible':{'claim':'groups','any_of':['gold',1.5,true]},",
+                                    ",'draw':null");
 
 static struct error error;
 
@@ -79,11 +87,22 @@ Test(sale, format_1_is_fixed) {
     sale_free(loaded);
 }
 
+Test(sale, one_stored_before_there_was_a_line_gets_a_line_and_no_new_limit) {
+    struct sale *loaded = sale_load(json(STORED("", "")), &error);
+    cr_assert_not_null(loaded, "%s", error.text);
+    struct buffer out = {0};
+    sale_store(loaded, &out);
+    expect_json(&out, STORED("'max_waiting':100000,'max_abandoned':null,'max_unpaid':null,'eligible':null,",
+                             ",'draw':null"));
+    sale_free(loaded);
+}
+
 Test(sale, a_later_format_or_a_damaged_salt_is_not_loaded) {
     cr_expect_null(sale_load(json("{'v':2}"), &error));
     cr_expect_not_null(strstr(error.text, "`v`"), "%s", error.text);
     cr_expect_null(sale_load(
-        json("{'v':1,'id':'a','version':1,'updated_at':'2030-01-02T03:04:05Z','paused':false,'salt':'AAEC'}"),
+        json(SALE_WITH("'v':1,'id':'a','version':1,'updated_at':'2030-01-02T03:04:05Z','paused':false,"
+                       "'archived':false,'salt':'AAEC'")),
         &error));
     cr_expect_str_eq(error.text, "`salt` is damaged");
 }
@@ -92,12 +111,15 @@ Test(sale, the_defaults_are_the_documented_ones) {
     cr_expect(are_same(
         PLAIN, "{'currency':'CNY','name':null,'starts_at':null,'ends_at':null,'per_buyer_limit':1,"
                "'payment_seconds':900,'late_payment':'accept','show_remaining':true,'entry':'open',"
+               "'max_waiting':100000,'max_unpaid':null,'max_abandoned':5,'eligible':null,'draw':null,"
                "'token_seconds':30,'vip':null,'shards':1,'redis_pool':null,'items':[{'sku':'shoe','price':9,"
                "'stock':5,'name':null,'image_url':null,'per_buyer_limit':null}],"
                "'limits':[{'scope':'buyer','algorithm':'token_bucket','rate':3,'burst':10},"
                "{'scope':'sale','algorithm':'token_bucket','rate':10000,'burst':20000}]}"));
     cr_expect(
         are_same(RULE_WITH("'scope':'sale','rate':0.5"), RULE_WITH("'scope':'sale','rate':0.5,'burst':1")));
+    cr_expect(are_same(SALE_WITH(DRAW), SALE_WITH(DRAW ",'max_waiting':5000000")));
+    cr_expect(are_same(SALE_WITH("'shards':2"), SALE_WITH("'shards':2,'max_waiting':0")));
 }
 
 Test(sale, a_definition_differs_by_meaning_and_not_by_spelling) {
@@ -114,6 +136,11 @@ Test(sale, a_definition_differs_by_meaning_and_not_by_spelling) {
         SALE_WITH("'entry':'token'"),
         SALE_WITH("'token_seconds':31"),
         SALE_WITH("'vip':{}"),
+        SALE_WITH("'max_waiting':0"),
+        SALE_WITH("'max_unpaid':1"),
+        SALE_WITH("'max_abandoned':null"),
+        SALE_WITH("'eligible':{'claim':'a','any_of':[1]}"),
+        SALE_WITH(DRAW),
         ITEM_WITH("'price':9,'stock':6"),
         ITEM_WITH("'price':8,'stock':5"),
     };
@@ -122,13 +149,15 @@ Test(sale, a_definition_differs_by_meaning_and_not_by_spelling) {
 }
 
 Test(sale, what_the_merchant_reads_can_be_sent_back) {
-    static const struct sale_counts counts = {.buyers = 4, .items = {{.held = 3, .paid = 2}}};
+    static const struct sale_counts counts = {.buyers = 4,
+                                              .items = {{.held = 3, .paid = 2, .waiting = 6, .serving = 9}}};
     struct sale *sale = sample_sale(elaborate);
     struct buffer out = {0};
     json_begin(&out);
     sale_write(sale, &counts, &out);
     json_end_object(&out);
-    cr_expect_not_null(strstr(buffer_string(&out), json("'available':495,'held':3,'paid':2").data));
+    cr_expect_not_null(
+        strstr(buffer_string(&out), json("'available':495,'held':3,'paid':2,'waiting':6,'serving':9").data));
 
     struct sale *again = sale_parse(buffer_slice(&out), &error);
     cr_assert_not_null(again, "%s", error.text);
@@ -209,6 +238,33 @@ Test(sale, a_bad_definition_names_its_field) {
         {SALE_WITH("'vip':{'reserved_share':20}"), "`vip.reserved_share` must be a number from 0 to 1"},
         {SALE_WITH("'vip':{'early':20}"), "`vip.early` is not a known field"},
         {SALE_WITH("'limits':[{},{},{},{},{},{},{},{},{}]"), "`limits` must be"},
+        {SALE_WITH("'max_waiting':-1"), "`max_waiting`"},
+        {SALE_WITH("'max_waiting':null"), "`max_waiting`"},
+        {SALE_WITH("'max_waiting':100000001"), "`max_waiting`"},
+        {SALE_WITH("'max_waiting':1,'shards':2"), "`max_waiting` must be 0 when `shards` is above 1"},
+        {SALE_WITH("'max_unpaid':0"), "`max_unpaid`"},
+        {SALE_WITH("'max_unpaid':1000000001"), "`max_unpaid`"},
+        {SALE_WITH("'max_abandoned':0"), "`max_abandoned`"},
+        {SALE_WITH("'max_abandoned':1000000001"), "`max_abandoned`"},
+        {SALE_WITH("'entry':'draw'"), "`draw` is required when `entry` is `draw`"},
+        {SALE_WITH("'draw':{'closes_at':'2031-01-01T00:00:00Z'}"), "`draw` must be null unless"},
+        {SALE_WITH("'entry':'draw','draw':true"), "`draw` must be an object"},
+        {SALE_WITH("'entry':'draw','draw':{}"), "`draw.closes_at` is required"},
+        {SALE_WITH("'entry':'draw','draw':{'seed':1}"), "`draw.seed` is not a known field"},
+        {SALE_WITH("'draw':{'closes_at':'2031-01-01T00:00:00Z','beacon':''}"), "`draw.beacon`"},
+        {SALE_WITH(DRAW ",'starts_at':'2031-01-01T00:00:00Z'"), "`draw.closes_at` must be later than"},
+        {SALE_WITH(DRAW ",'ends_at':'2031-01-01T00:00:00Z'"), "`draw.closes_at` must be before `ends_at`"},
+        {SALE_WITH(DRAW ",'shards':2"), "`draw` needs `shards` to be 1"},
+        {SALE_WITH(DRAW ",'max_waiting':0"), "`max_waiting` must be at least 1 in a draw"},
+        {SALE_WITH(DRAW ",'drawsecret':'" SAMPLE_SECRET "'"), "`drawsecret` is not a known field"},
+        {SALE_WITH("'eligible':[]"), "`eligible` must be an object"},
+        {SALE_WITH("'eligible':{'any_of':[1]}"), "`eligible.claim` is required"},
+        {SALE_WITH("'eligible':{'claim':'a'}"), "`eligible.any_of` is required"},
+        {SALE_WITH("'eligible':{'claim':'a','any_of':[]}"), "`eligible.any_of` must be"},
+        {SALE_WITH("'eligible':{'claim':'a','any_of':[1,null]}"), "`eligible.any_of` must have only"},
+        {SALE_WITH("'eligible':{'claim':'a','any_of':[[1]]}"), "`eligible.any_of` must have only"},
+        {SALE_WITH("'eligible':{'claim':'a','any_of':[9007199254740992]}"), "`eligible.any_of` must have"},
+        {SALE_WITH("'eligible':{'claim':'a','all_of':[1]}"), "`eligible.all_of` is not a known field"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         cr_assert_null(sale_parse(json(cases[i][0]), &error), "%s", cases[i][0]);

@@ -10,6 +10,9 @@
 
 #define SAMPLE_TIME_MS INT64_C(1893553445678) /* 2030-01-02T03:04:05.678Z */
 #define SAMPLE_ID "000g4bjlb5tgbbfcerpuli0avnj7f9a4"
+#define SAMPLE_TICKET "0918ff907ca9c203f64c1abb6b80ee4a"
+#define SAMPLE_SECRET "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+#define SAMPLE_COMMITMENT "a8ae6e6ee929abea3afcfc5258c8ccd6f85273e0d4626d26c7279f3250f77c8e"
 #define SAMPLE_SALT ((struct salt){{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}})
 
 /* JSON is written with ' for ", so that it can be read. The result lasts until the next call. */
@@ -44,6 +47,22 @@ static inline struct order sample_order_paid_twice(void) {
     return order;
 }
 
+/* In a draw, at version 0. */
+static inline struct order sample_entry(void) {
+    struct order order = sample_order();
+    order_set_waiting(&order, TIER_ORDINARY);
+    return order;
+}
+
+/* Version 3: written, given place 258, and served. */
+static inline struct order sample_entry_served(void) {
+    struct order order = sample_entry();
+    order_admit(&order, REASON_NONE, 900, SAMPLE_TIME_MS);
+    order_rank(&order, 258, SAMPLE_TIME_MS);
+    order_serve(&order, 900, SAMPLE_TIME_MS + 1000);
+    return order;
+}
+
 static inline struct sale *sample_sale(const char *definition) {
     struct error error;
     struct sale *sale = sale_parse(json(definition), &error);
@@ -52,6 +71,7 @@ static inline struct sale *sample_sale(const char *definition) {
     sale->version = 7;
     sale->updated_at_ms = SAMPLE_TIME_MS;
     sale->salt = SAMPLE_SALT;
+    memcpy(sale->draw.progress.secret, SAMPLE_SECRET, DRAW_HEX_SIZE);
     return sale;
 }
 

@@ -3,11 +3,23 @@
 #include "common/base/alloc.h"
 #include "samples.h"
 
-#include <sys/param.h>
-
 #define PAY_BY_MS (SAMPLE_TIME_MS + 900000)
 
-enum action { ADMIT, REJECT, EXPIRE, CANCEL, PAY, PAY_OR_REVIVE, REFUND, RESTOCK, ACTION_COUNT };
+enum action {
+    ADMIT,
+    REJECT,
+    EXPIRE,
+    CANCEL,
+    PAY,
+    PAY_OR_REVIVE,
+    REFUND,
+    RESTOCK,
+    GIVE_UP,
+    RANK,
+    SERVE,
+    TURN_AWAY,
+    ACTION_COUNT
+};
 
 /* The order's life, as the API documents it. */
 static const struct row {
@@ -25,6 +37,19 @@ static const struct row {
     {ORDER_EXPIRED, PAY_OR_REVIVE, ORDER_PAID, HOLDING_PAID},
     {ORDER_PAID, REFUND, ORDER_REFUNDED, HOLDING_PAID},
     {ORDER_PAID, RESTOCK, ORDER_REFUNDED, HOLDING_NOTHING},
+    {ORDER_PENDING_PAYMENT, GIVE_UP, ORDER_CANCELLED, HOLDING_NOTHING},
+    {ORDER_WAITING, SERVE, ORDER_PENDING_PAYMENT, HOLDING_UNPAID},
+    {ORDER_WAITING, CANCEL, ORDER_CANCELLED, HOLDING_NOTHING},
+    {ORDER_WAITING, GIVE_UP, ORDER_CANCELLED, HOLDING_NOTHING},
+    {ORDER_WAITING, TURN_AWAY, ORDER_UNSERVED, HOLDING_NOTHING},
+};
+
+/* When a payment that is owed back is recorded: just after the order's last change, if that is not earlier.
+ */
+static const int64_t refund_due_at_ms[ORDER_STATUS_COUNT] = {
+    [ORDER_REJECTED] = PAY_BY_MS,     [ORDER_WAITING] = PAY_BY_MS,       [ORDER_PAID] = PAY_BY_MS + 1,
+    [ORDER_EXPIRED] = PAY_BY_MS + 1,  [ORDER_CANCELLED] = PAY_BY_MS + 1, [ORDER_UNSERVED] = PAY_BY_MS + 1,
+    [ORDER_REFUNDED] = PAY_BY_MS + 2,
 };
 
 static enum event_type act(struct order *order, enum action action, const char *payment_id) {
@@ -33,6 +58,10 @@ static enum event_type act(struct order *order, enum action action, const char *
     case REJECT: return order_admit(order, REASON_SOLD_OUT, 900, SAMPLE_TIME_MS);
     case EXPIRE: return order_expire(order, PAY_BY_MS);
     case CANCEL: return order_cancel(order, PAY_BY_MS);
+    case GIVE_UP: return order_give_up(order, PAY_BY_MS);
+    case RANK: return order_rank(order, 9, PAY_BY_MS);
+    case SERVE: return order_serve(order, 900, PAY_BY_MS);
+    case TURN_AWAY: return order_turn_away(order, PAY_BY_MS);
     case PAY:
     case PAY_OR_REVIVE: return order_pay(order, payment_id, order->amount, action != PAY, PAY_BY_MS);
     default:
@@ -41,9 +70,17 @@ static enum event_type act(struct order *order, enum action action, const char *
     }
 }
 
+static struct order written_entry(int64_t place) {
+    struct order order = sample_entry();
+    order.place = place;
+    cr_assert_eq(act(&order, ADMIT, NULL), EVENT_ORDER_STATUS);
+    return order;
+}
+
 /* By the first row that leads there. */
 static struct order order_that_is(enum order_status status) {
     if (status == ORDER_QUEUED) return sample_order();
+    if (status == ORDER_WAITING) return written_entry(4);
     const struct row *row = table;
     while (row->to != status) row++;
     struct order order = order_that_is(row->from);
@@ -66,6 +103,7 @@ Test(transition, each_row_moves_the_order_and_raises_its_version) {
         cr_expect_eq(order.status, table[i].to, "row %zu", i);
         cr_expect_eq(order_holding(&order), table[i].holding, "row %zu", i);
         cr_expect_eq(order.version, version + 1, "row %zu", i);
+        cr_expect(order_is_coherent(&order), "row %zu", i);
         if (order.status == ORDER_PAID) cr_expect_eq(order.payments[0].status, PAYMENT_ACCEPTED);
         if (order.status == ORDER_REFUNDED) cr_expect_eq(order.payments[0].status, PAYMENT_REFUNDED);
         order_clear(&order);
@@ -81,7 +119,7 @@ Test(transition, nothing_else_changes_an_order_but_to_record_a_payment_or_to_res
             struct order order = order_that_is(from), expected = order_that_is(from);
             if (pays) {
                 expected.version++;
-                expected.updated_at_ms = MAX(PAY_BY_MS, expected.updated_at_ms + 1);
+                expected.updated_at_ms = refund_due_at_ms[from];
                 *order_add_payment(&expected) =
                     (struct payment){"pi_2", PAYMENT_REFUND_DUE, 259800, expected.updated_at_ms};
             }
@@ -100,6 +138,56 @@ Test(transition, the_time_to_pay_starts_when_the_ledger_writes_the_order) {
     cr_expect_eq(order.created_at_ms, SAMPLE_TIME_MS);
     cr_expect_eq(order_expire(&order, SAMPLE_TIME_MS + 64999), EVENT_NONE);
     cr_expect_eq(order_expire(&order, SAMPLE_TIME_MS + 65000), EVENT_ORDER_STATUS);
+}
+
+Test(transition, an_entry_is_written_as_waiting_and_has_no_time_to_pay_by) {
+    struct order order = written_entry(PLACE_NONE);
+    cr_expect(order.status == ORDER_WAITING && order.version == 1 && order.pay_by_ms == TIME_NONE);
+    cr_expect(order_holding(&order) == HOLDING_WAITING && !order.holds_units && order_is_coherent(&order));
+}
+
+Test(transition, a_rejected_entry_has_neither_a_ticket_nor_a_place) {
+    struct order order = sample_entry();
+    order.place = 4;
+    cr_expect_eq(act(&order, REJECT, NULL), EVENT_ORDER_STATUS);
+    cr_expect(order.status == ORDER_REJECTED && order.tier == TIER_NONE && order.place == PLACE_NONE);
+    cr_expect(order_is_coherent(&order));
+}
+
+Test(transition, an_entry_is_ranked_once_and_only_then_served) {
+    struct order order = written_entry(PLACE_NONE);
+    cr_expect_eq(act(&order, SERVE, NULL), EVENT_NONE);
+    cr_expect_eq(order_rank(&order, 7, PAY_BY_MS), EVENT_ORDER_RANKED);
+    cr_expect_eq(order_rank(&order, 1, PAY_BY_MS), EVENT_NONE);
+    cr_expect(order.status == ORDER_WAITING && order.place == 7 && order.version == 2);
+
+    cr_expect_eq(order_serve(&order, 60, PAY_BY_MS + 5000), EVENT_ORDER_STATUS);
+    cr_expect_eq(order.pay_by_ms, PAY_BY_MS + 65000, "the time to pay starts with its turn");
+    cr_expect(order.place == 7 && order.tier == TIER_ORDINARY);
+}
+
+Test(transition, an_order_stays_served_whatever_follows_and_one_that_left_the_line_never_was) {
+    for (enum action action = 0; action < ACTION_COUNT; action++) {
+        struct order served = sample_entry_served(), waiting = order_that_is(ORDER_WAITING);
+        served.pay_by_ms = PAY_BY_MS;
+        act(&served, action, "pi_1");
+        act(&waiting, action, "pi_1");
+        cr_expect(order_was_served(&served), "action %d", action);
+        cr_expect_eq(order_was_served(&waiting), action == SERVE, "action %d", action);
+        order_clear(&served);
+        order_clear(&waiting);
+    }
+}
+
+Test(transition, only_a_hold_that_expires_or_is_given_up_is_abandoned) {
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        struct order order = order_that_is(table[i].from);
+        act(&order, table[i].action, "pi_1");
+        bool is_left = table[i].action == EXPIRE || table[i].action == GIVE_UP;
+        cr_expect_eq(order_is_abandoned(&order), table[i].from == ORDER_PENDING_PAYMENT && is_left, "row %zu",
+                     i);
+        order_clear(&order);
+    }
 }
 
 Test(transition, a_clock_that_is_behind_does_not_turn_an_order_back) {

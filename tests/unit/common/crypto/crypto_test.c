@@ -27,6 +27,19 @@ static void *hash_abc(void *digest) {
     return NULL;
 }
 
+Test(crypto, a_digest_in_pieces_matches_fips_180_while_others_are_made) {
+    uint8_t digest[SHA256_BYTES];
+    char digits[2 * SHA256_BYTES + 1];
+    struct crypto_digest *pieces = crypto_digest_begin();
+    crypto_digest_add(pieces, SLICE("a"));
+    crypto_sha256(&SLICE("another message"), 1, digest);
+    crypto_digest_add(pieces, (struct slice){0});
+    crypto_digest_add(pieces, SLICE("bc"));
+    crypto_digest_end(pieces, digest);
+    crypto_hex_encode(digest, sizeof digest, digits);
+    cr_expect_str_eq(digits, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+}
+
 Test(crypto, sha256_matches_fips_180_on_any_thread) {
     uint8_t here[SHA256_BYTES], there[SHA256_BYTES];
     pthread_t thread;

@@ -3,21 +3,27 @@
 
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
+#include "common/crypto/crypto.h"
 #include "gateway/entry/purchase_token.h"
 #include "gateway/purchase/batches.h"
 
 #include <criterion/criterion.h>
 
 #define ONE_ITEM "{\"currency\": \"EUR\", \"items\": [{\"sku\": \"shoe\", \"price\": 100, \"stock\": 5}]"
+#define DRAW ", \"entry\": \"draw\", \"draw\": {\"closes_at\": \"2031-01-01T00:00:00Z\"}"
+#define FOR_MEMBERS ", \"eligible\": {\"claim\": \"member\", \"any_of\": [true]}"
+
+enum { LOGIN_BYTES = 256 };
 
 static struct request_context requests;
 static struct purchase_context purchases;
 static struct redis *no_pools[REDIS_MAX_POOLS];
 static struct lease *lease;
-static struct purchase purchase;
+static struct purchase *purchase;
 
 static void set_up(void) {
     error_responses_render();
+    purchase = alloc_zeroed(1, sizeof *purchase + LOGIN_BYTES);
     requests.loop = loop_new();
     requests.sales = sale_cache_new(requests.loop, no_pools);
     requests.quotas = quotas_new(1);
@@ -25,6 +31,7 @@ static void set_up(void) {
 }
 
 static void tear_down(void) {
+    free(purchase);
     batches_free(purchases.batches);
     quotas_free(requests.quotas);
     sale_cache_free(requests.sales);
@@ -51,14 +58,14 @@ static void arrive(const char *definition) {
         lease->shards[i]->has_all_winners = true;
     }
 
-    purchase = (struct purchase){
+    *purchase = (struct purchase){
         .request = {.context = &requests, .sale = sale, .order = {.buyer = "ann", .quantity = 1}},
         .context = &purchases,
         .phase = PURCHASE_LOADING_SALE,
         .input = {.key = "k", .key_len = 1},
-        .admission = {.buyer = &purchase.request.order.id},
+        .admission = {.buyer = &purchase->request.order.id},
     };
-    purchase.request.arrived_us = purchase.first_arrived_us = clock_monotonic_us();
+    purchase->request.arrived_us = purchase->first_arrived_us = clock_monotonic_us();
 }
 
 static void note_ann_as_winner(void) {
@@ -69,34 +76,34 @@ static void note_ann_as_winner(void) {
 }
 
 static enum purchase_phase advance(void) {
-    return purchase.phase = purchase_next_phase(&purchase);
+    return purchase->phase = purchase_next_phase(purchase);
 }
 
 static enum purchase_phase redis_says(enum reserve_outcome outcome) {
-    purchase.reservation.outcome = outcome;
+    purchase->reservation.outcome = outcome;
     return advance();
 }
 
 static enum purchase_phase limiter_says(enum admission_verdict verdict, int64_t wait_ms) {
-    purchase.admission.verdict = verdict;
-    purchase.admission.wait_ms = wait_ms;
+    purchase->admission.verdict = verdict;
+    purchase->admission.wait_ms = wait_ms;
     return advance();
 }
 
 static void expect_refusal(enum purchase_phase phase, enum problem_code code) {
     cr_assert_eq(phase, PURCHASE_REFUSED);
-    cr_expect_eq(purchase.refusal.code, code);
+    cr_expect_eq(purchase->refusal.code, code);
 }
 
 Test(purchase, a_new_order_is_reserved_and_published_before_the_buyer_hears_of_it) {
     arrive(ONE_ITEM "}");
-    purchase.request.order.quantity = 3;
+    purchase->request.order.quantity = 3;
 
     cr_assert_eq(advance(), PURCHASE_RESERVING);
-    cr_expect_str_eq(purchase.request.order.sku, "shoe");
-    cr_expect_eq(purchase.request.order.amount, 300);
+    cr_expect_str_eq(purchase->request.order.sku, "shoe");
+    cr_expect_eq(purchase->request.order.amount, 300);
     cr_assert_eq(redis_says(RESERVE_ACCEPTED), PURCHASE_PUBLISHING);
-    purchase.is_published = true;
+    purchase->is_published = true;
     cr_assert_eq(advance(), PURCHASE_ORDERED);
 }
 
@@ -108,13 +115,14 @@ Test(purchase, the_outcome_is_unknown_without_the_queues_acknowledgement) {
     expect_refusal(advance(), PROBLEM_OUTCOME_UNKNOWN);
 }
 
-Test(purchase, a_repeat_is_published_again_only_while_it_is_queued) {
+Test(purchase, a_repeat_is_published_again_only_until_the_ledger_has_it) {
     arrive(ONE_ITEM "}");
     advance();
     cr_expect_eq(redis_says(RESERVE_REPEATED), PURCHASE_PUBLISHING);
 
-    purchase.phase = PURCHASE_RESERVING;
-    purchase.request.order.status = ORDER_PAID;
+    purchase->phase = PURCHASE_RESERVING;
+    purchase->request.order.status = ORDER_PAID;
+    purchase->request.order.version = 2;
     cr_expect_eq(redis_says(RESERVE_REPEATED), PURCHASE_ORDERED);
 }
 
@@ -123,14 +131,14 @@ Test(purchase, a_sold_out_lease_refuses_all_but_buyers_who_have_an_order) {
     lease->counts->available = 0;
     expect_refusal(advance(), PROBLEM_SOLD_OUT);
 
-    purchase.phase = PURCHASE_LOADING_SALE;
+    purchase->phase = PURCHASE_LOADING_SALE;
     note_ann_as_winner();
     cr_expect_eq(advance(), PURCHASE_RESERVING);
 }
 
 Test(purchase, an_unknown_sku_is_invalid) {
     arrive(ONE_ITEM "}");
-    strcpy(purchase.request.order.sku, "boot"); // NOLINT(clang-analyzer-security.insecureAPI.strcpy)
+    strcpy(purchase->request.order.sku, "boot"); // NOLINT(clang-analyzer-security.insecureAPI.strcpy)
 
     expect_refusal(advance(), PROBLEM_INVALID_REQUEST);
 }
@@ -139,13 +147,13 @@ Test(purchase, without_a_token_it_can_only_repeat_an_earlier_purchase) {
     arrive(ONE_ITEM ", \"entry\": \"token\"}");
 
     cr_assert_eq(advance(), PURCHASE_LOOKING_UP);
-    cr_expect(purchase.reservation.must_repeat);
+    cr_expect(purchase->reservation.must_repeat);
     expect_refusal(redis_says(RESERVE_NO_REPEAT), PROBLEM_TOKEN_REQUIRED);
 }
 
 Test(purchase, a_forged_token_never_reaches_redis) {
     arrive(ONE_ITEM "}");
-    purchase.input.key_is_token = true;
+    purchase->input.key_is_token = true;
 
     expect_refusal(advance(), PROBLEM_TOKEN_INVALID);
 }
@@ -155,7 +163,7 @@ Test(purchase, rules_that_shards_share_are_applied_once_before_reserving) {
 
     cr_assert_eq(advance(), PURCHASE_ADMITTING);
     cr_assert_eq(limiter_says(ADMISSION_GRANTED, 0), PURCHASE_RESERVING);
-    cr_expect(purchase.is_admitted);
+    cr_expect(purchase->is_admitted);
 }
 
 Test(purchase, a_short_shard_waits_for_units_but_not_for_ever) {
@@ -165,7 +173,7 @@ Test(purchase, a_short_shard_waits_for_units_but_not_for_ever) {
     cr_assert_eq(redis_says(RESERVE_SHARD_IS_SHORT), PURCHASE_AWAITING_UNITS);
     cr_assert_eq(advance(), PURCHASE_LOADING_SALE);
     cr_assert_eq(advance(), PURCHASE_RESERVING);
-    purchase.short_since_us -= 4000000;
+    purchase->short_since_us -= 4000000;
     expect_refusal(redis_says(RESERVE_SHARD_IS_SHORT), PROBLEM_UNAVAILABLE);
 }
 
@@ -174,7 +182,7 @@ Test(purchase, a_rate_limited_stranger_gets_429_without_a_lookup) {
     advance();
 
     cr_assert_eq(limiter_says(ADMISSION_REFUSED, 60000), PURCHASE_RATE_LIMITED);
-    cr_expect_gt(purchase.request.sale_waiter.read_after_us, 0, "a long refusal needs a newer filter");
+    cr_expect_gt(purchase->request.sale_waiter.read_after_us, 0, "a long refusal needs a newer filter");
     expect_refusal(advance(), PROBLEM_RATE_LIMITED);
 }
 
@@ -186,7 +194,7 @@ Test(purchase, a_rate_limited_winner_is_looked_up_and_otherwise_refused) {
 
     cr_assert_eq(advance(), PURCHASE_LOOKING_UP);
     cr_expect_eq(redis_says(RESERVE_REPEATED), PURCHASE_PUBLISHING);
-    purchase.phase = PURCHASE_LOOKING_UP;
+    purchase->phase = PURCHASE_LOOKING_UP;
     expect_refusal(redis_says(RESERVE_NO_REPEAT), PROBLEM_RATE_LIMITED);
 }
 
@@ -205,7 +213,7 @@ Test(purchase, a_far_turn_is_looked_up_first_and_then_not_counted_again) {
     cr_assert_eq(redis_says(RESERVE_NO_REPEAT), PURCHASE_DELAYED);
     cr_assert_eq(advance(), PURCHASE_LOADING_SALE);
     cr_assert_eq(advance(), PURCHASE_RESERVING);
-    cr_expect(purchase.is_admitted && !purchase.reservation.must_repeat);
+    cr_expect(purchase->is_admitted && !purchase->reservation.must_repeat);
     cr_expect_eq(redis_says(RESERVE_ACCEPTED), PURCHASE_PUBLISHING);
 }
 
@@ -217,4 +225,117 @@ Test(purchase, a_sale_that_sells_out_during_a_delay_refuses_it) {
     lease->counts->available = 0;
 
     expect_refusal(advance(), PROBLEM_SOLD_OUT);
+}
+
+Test(purchase, a_buyer_who_will_wait_gets_past_a_sold_out_lease_and_the_entry_is_published) {
+    arrive(ONE_ITEM "}");
+    lease->counts->available = 0;
+    purchase->input.wait = WAIT_YES;
+
+    cr_assert_eq(advance(), PURCHASE_RESERVING);
+    cr_expect(purchase->reservation.may_wait);
+    order_set_waiting(&purchase->request.order, TIER_NONE);
+    cr_assert_eq(redis_says(RESERVE_JOINED_LINE), PURCHASE_PUBLISHING);
+    expect_refusal(advance(), PROBLEM_OUTCOME_UNKNOWN);
+}
+
+Test(purchase, a_repeated_entry_is_published_again_only_until_the_ledger_has_it) {
+    arrive(ONE_ITEM "}");
+    advance();
+    order_set_waiting(&purchase->request.order, TIER_NONE);
+    cr_expect_eq(redis_says(RESERVE_REPEATED), PURCHASE_PUBLISHING);
+
+    purchase->phase = PURCHASE_RESERVING;
+    purchase->request.order.version = 1;
+    cr_expect_eq(redis_says(RESERVE_REPEATED), PURCHASE_ORDERED);
+}
+
+Test(purchase, without_a_line_waiting_changes_nothing) {
+    arrive(ONE_ITEM ", \"max_waiting\": 0}");
+    lease->counts->available = 0;
+    purchase->input.wait = WAIT_YES;
+
+    expect_refusal(advance(), PROBLEM_SOLD_OUT);
+}
+
+static enum purchase_phase arrive_again(enum wait_choice wait) {
+    purchase->phase = PURCHASE_LOADING_SALE;
+    purchase->input.wait = wait;
+    return advance();
+}
+
+Test(purchase, a_full_line_and_units_kept_for_the_line_are_refused_from_memory) {
+    arrive(ONE_ITEM ", \"max_waiting\": 2}");
+    lease->counts->line = (struct line_count){.waiting = 2, .is_full = true, .keeps_units = true};
+
+    expect_refusal(arrive_again(WAIT_UNSAID), PROBLEM_SOLD_OUT);
+    expect_refusal(arrive_again(WAIT_YES), PROBLEM_LINE_FULL);
+    lease->counts->line.keeps_units = false;
+    cr_expect_eq(arrive_again(WAIT_YES), PURCHASE_RESERVING, "these units fit nobody in the line");
+}
+
+Test(purchase, all_enter_an_open_draw_and_afterwards_all_wait_who_do_not_decline) {
+    arrive(ONE_ITEM DRAW "}");
+    lease->counts->available = 0;
+    lease->read_at_ms = lease->sale->draw.closes_at_ms - 1;
+    cr_assert_eq(arrive_again(WAIT_NO), PURCHASE_RESERVING);
+    cr_expect_eq(redis_says(RESERVE_ENTERED_DRAW), PURCHASE_PUBLISHING);
+
+    lease->read_at_ms++;
+    expect_refusal(arrive_again(WAIT_NO), PROBLEM_SOLD_OUT);
+    cr_assert_eq(arrive_again(WAIT_UNSAID), PURCHASE_RESERVING);
+    cr_expect(purchase->reservation.may_wait);
+}
+
+Test(purchase, each_refusal_of_the_line_has_its_problem) {
+    arrive(ONE_ITEM "}");
+    advance();
+    expect_refusal(redis_says(RESERVE_LINE_FULL), PROBLEM_LINE_FULL);
+    purchase->phase = PURCHASE_RESERVING;
+    expect_refusal(redis_says(RESERVE_TOO_MANY_ABANDONED), PROBLEM_TOO_MANY_ABANDONED);
+    purchase->phase = PURCHASE_RESERVING;
+    expect_refusal(redis_says(RESERVE_TOO_LARGE_TO_WAIT), PROBLEM_INVALID_REQUEST);
+}
+
+/* The signature is checked before a purchase starts. */
+static void log_in(const char *claims) {
+    struct buffer token = {0};
+    buffer_add(&token, SLICE("e30."));
+    crypto_base64url_encode(&token, slice_of(claims));
+    buffer_add(&token, SLICE(".c2ln"));
+    cr_assert_leq(token.len, LOGIN_BYTES);
+    purchase_keep_login(&purchase->request, buffer_slice(&token));
+    buffer_free(&token);
+}
+
+Test(purchase, an_eligible_buyer_is_not_judged_again_after_a_delay) {
+    arrive(ONE_ITEM FOR_MEMBERS "}");
+    log_in("{\"member\": true}");
+    cr_assert_eq(advance(), PURCHASE_RESERVING);
+    cr_assert_eq(limiter_says(ADMISSION_DELAYED, 10), PURCHASE_DELAYED);
+    lease->sale->eligible.claim = "another";
+
+    cr_assert_eq(advance(), PURCHASE_LOADING_SALE);
+    cr_expect_eq(advance(), PURCHASE_RESERVING);
+}
+
+Test(purchase, a_buyer_who_is_not_eligible_can_only_repeat_an_earlier_purchase) {
+    arrive(ONE_ITEM FOR_MEMBERS "}");
+    log_in("{\"member\": false}");
+
+    cr_assert_eq(advance(), PURCHASE_LOOKING_UP);
+    cr_expect(purchase->reservation.must_repeat);
+    cr_expect_eq(redis_says(RESERVE_REPEATED), PURCHASE_PUBLISHING);
+    purchase->phase = PURCHASE_LOOKING_UP;
+    expect_refusal(redis_says(RESERVE_NO_REPEAT), PROBLEM_NOT_ELIGIBLE);
+}
+
+Test(purchase, one_who_is_not_eligible_and_cannot_be_repeating_never_reaches_redis) {
+    arrive(ONE_ITEM FOR_MEMBERS "}");
+    log_in("{}");
+    lease->counts->available = 0;
+    expect_refusal(advance(), PROBLEM_NOT_ELIGIBLE);
+
+    purchase->input.key_len = 0;
+    expect_refusal(arrive_again(WAIT_YES), PROBLEM_NOT_ELIGIBLE);
 }

@@ -2,7 +2,7 @@
 
 #include "common/base/clock.h"
 #include "order-worker/ledger/orders/expiry.h"
-#include "support/ledgers.h"
+#include "support/lines.h"
 
 #include <stdio.h>
 
@@ -72,6 +72,54 @@ Test(payments, a_late_payment_cannot_pass_the_buyers_limit) {
 
     cr_expect_eq(pay(order, SPARE_YES).order.status, ORDER_EXPIRED);
     test_assert_counts(0, 1, 0);
+}
+
+Test(payments, a_late_payment_yields_to_a_waiting_order_that_fits_the_free_units) {
+    test_ledger_open(1, 2);
+    struct order order = expired_order();
+    test_join(2, 0, 2);
+
+    cr_expect_eq(pay(order, SPARE_YES).order.status, ORDER_EXPIRED);
+    test_assert_counts(0, 0, 0);
+}
+
+Test(payments, a_late_payment_has_units_that_fit_nobody_in_their_line) {
+    test_ledger_open(2, 2);
+    struct order order = expired_order();
+    test_join(2, 0, 3);
+    test_join(3, 1, 1);
+
+    cr_expect_eq(pay(order, SPARE_YES).order.status, ORDER_PAID);
+    test_assert_sound_line();
+}
+
+Test(payments, a_late_payment_counts_what_its_buyer_waits_for_toward_the_limit) {
+    test_sale_draft(2, 1);
+    test_sale->per_buyer_limit = 1;
+    test_ledger_define();
+    struct order order = expired_order();
+    TAKE(PURCHASE(test_entry(test_order(1, "again", 1, 1), TIER_NONE)));
+
+    cr_expect_eq(pay(order, SPARE_YES).order.status, ORDER_EXPIRED);
+}
+
+Test(payments, a_payment_for_a_waiting_order_is_owed_back_and_it_keeps_its_place) {
+    test_ledger_open(1, 1);
+    struct order order = pay(test_join(1, 0, 1), SPARE_YES).order;
+
+    cr_expect(order.status == ORDER_WAITING && order.place == 1);
+    cr_expect_eq(test_sql("SELECT count(*) FROM orders WHERE payments->0->>'status' = 'refund_due'"), 1);
+    test_assert_sound_line();
+}
+
+Test(payments, a_served_order_that_is_revived_is_served_only_once) {
+    test_ledger_open(1, 1);
+    test_join(1, 0, 1);
+    test_serve(test_begin_serving());
+
+    cr_expect_eq(pay(expired_order(), SPARE_YES).order.status, ORDER_PAID);
+    cr_expect_eq(test_sql("SELECT served FROM items"), 1);
+    test_assert_sound_line();
 }
 
 Test(payments, an_order_records_only_so_many_payments) {

@@ -32,7 +32,7 @@ def test_every_unit_is_accounted_for(stack, sale):
     sale.shop_cancels(sale.order("cy")).expect(200)
 
     units = {"available": 8, "held": 1, "paid": 1}
-    expected = {"ok": True, "items": [{"sku": "shoe", "stock": 10, **units, "redis": units}]}
+    expected = {"ok": True, "items": [{"sku": "shoe", "stock": 10, **units, "waiting": 0, "redis": units}]}
     assert (
         sale.report() == audit(stack, sale) == expected | {"in_flight": 0, "problem_count": 0, "problems": []}
     )

@@ -24,7 +24,8 @@ def wait_for(stack, sale, **expected):
 
 
 def units(sku, stock, held=0, paid=0):
-    return {"sku": sku, "stock": stock, "available": stock - held - paid, "held": held, "paid": paid}
+    counts = {"available": stock - held - paid, "held": held, "paid": paid, "waiting": 0, "serving": 0}
+    return {"sku": sku, "stock": stock, **counts}
 
 
 def test_outcomes_add_up_over_all_gateways_once_buyers_have_left(stack, new_sale):

@@ -14,6 +14,7 @@ def test_a_new_sale_has_the_documented_defaults(unborn_sale):
     reply = unborn_sale.put({"currency": "CNY", "items": [item()]})
 
     created = reply.expect(201)
+    counts = {"available": 10, "held": 0, "paid": 0, "waiting": 0, "serving": 0}
     assert reply.headers["ETag"] == '"1"'
     assert created == unborn_sale.get().expect(200)
     assert created == created | {
@@ -34,7 +35,12 @@ def test_a_new_sale_has_the_documented_defaults(unborn_sale):
         "vip": None,
         "shards": 1,
         "redis_pool": None,
-        "items": [item(name=None, image_url=None, per_buyer_limit=None, available=10, held=0, paid=0)],
+        "draw": None,
+        "max_waiting": 100_000,
+        "max_unpaid": None,
+        "max_abandoned": 5,
+        "eligible": None,
+        "items": [item(name=None, image_url=None, per_buyer_limit=None, **counts)],
         "limits": [
             {"scope": "buyer", "algorithm": "token_bucket", "rate": 3, "burst": 10},
             {"scope": "sale", "algorithm": "token_bucket", "rate": 10000, "burst": 20000},

@@ -12,6 +12,7 @@ from .winner import Winner
 LANES = 32
 BUYERS, KEEN_BUYERS, VIPS = 2000, 12, 100
 PATIENCE_SECONDS = 40  # At most. The order stays in the line after its buyer has gone.
+RACE_POLLS = 10  # Enough to outlast the wait for expiry after an outage.
 
 
 class LineCrowd(Crowd):
@@ -50,7 +51,7 @@ class Waiter(Winner):
             self._actors.spawn(self._actors.random.choices(list(weights), list(weights.values()))[0]())
             await self._await_turn()
         if self._order["status"] in ("queued", "pending_payment"):
-            await (self._pay_late() if self._actors.chance(0.15) else super().act())
+            await (self._race_the_line() if self._actors.chance(0.25) else super().act())
 
     async def _await_turn(self) -> None:
         """Asks for the order only to learn its place, and when the public sale shows its turn near."""
@@ -58,10 +59,19 @@ class Waiter(Winner):
         while self._order["status"] == "waiting" and sale.is_kept and now() < give_up_at:
             await asyncio.sleep(VIEW_SECONDS)
             if sale.state == "drawn" and (self._order["place"] or 0) <= sale.serving(self._order["sku"]) + 1:
-                asked = {"wait": 2, "after_version": self._order["version"]}
-                self._order = (
-                    await self._send("poll", self._actors.any_gateway(), asked)
-                ).answer or self._order
+                await self._await_change()
+
+    async def _race_the_line(self) -> None:
+        """Pays the moment that the hold has expired, before a worker can hand its units on."""
+        for _ in range(RACE_POLLS):
+            await self._await_change()
+            if self._order["status"] not in ("queued", "pending_payment"):
+                break
+        await self._pay("a")
+
+    async def _await_change(self) -> None:
+        asked = {"wait": 2, "after_version": self._order["version"]}
+        self._order = (await self._send("poll", self._actors.any_gateway(), asked)).answer or self._order
 
     async def _leave(self) -> None:
         """In a draw this falls before the close, between the close and the ranking, or afterwards."""

@@ -838,6 +838,16 @@ def test_an_entry_that_is_left_out(draw: DrawStory, at: float, is_owed: bool) ->
     assert draw.verdict() == ({rule} if is_owed else set())
 
 
+@pytest.mark.parametrize(("at", "is_owed"), [(10.05, False), (12, True)])
+def test_only_a_cancel_from_before_the_close_withdraws_an_entry(
+    draw: DrawStory, at: float, is_owed: bool
+) -> None:
+    draw.leave(at, draw.enter(4, "dan"), ticket=None, tier=None)
+    finish(draw)
+    rule = "promise 8: an entry that was acknowledged before the close is not in the list"
+    assert draw.verdict() == ({rule} if is_owed else set())
+
+
 def test_a_cancel_after_the_list_is_fixed_leaves_the_ticket(draw: DrawStory) -> None:
     finish(draw)
     draw.leave(18, "bob-k", ticket=None, tier=None)

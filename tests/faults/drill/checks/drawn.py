@@ -8,7 +8,7 @@ from math import inf
 
 from ..evidence import Evidence, Order, group
 from ..history import VIP_PREFIX, Call, Json, Look
-from .terms import CLOCK_GRAIN_SECONDS, Breaches, close_of, lasting
+from .terms import CLOCK_GRAIN_SECONDS, LEASE_SLACK_SECONDS, Breaches, close_of, lasting
 
 # The values that each state is the first to show.
 STEPS = {"open": ("commitment",), "closed": ("entries", "entries_hash"), "drawn": ("secret", "beacon_value")}
@@ -136,8 +136,8 @@ def check_proofs(draw: Draw, result: Json) -> Breaches:
 
 
 def check_entries(evidence: Evidence, draw: Draw) -> Breaches:
-    """An entry that is cancelled between the close and the fixing of the list may be in it or not. One that
-    was rejected is judged by promise 2."""
+    """Only a cancel from before the close takes an entry off the list, and a gateway may hear of the close a
+    lease late. An entry that was rejected is judged by promise 2."""
     listed = Counter(draw.lists[0].splitlines(keepends=True))
     ticketed = Counter(line_of(order) for order in draw.orders if order.ticket)
     if listed != ticketed:
@@ -146,7 +146,7 @@ def check_entries(evidence: Evidence, draw: Draw) -> Breaches:
         )
         yield "a draw's list is not its orders with a ticket", detail
 
-    closes_at, fixed_by = close_of(draw.definition), draw.first_seen("entries_hash")
+    closes_at = close_of(draw.definition)
     in_time = {
         call.answer["id"]: call
         for call in draw.calls
@@ -154,7 +154,8 @@ def check_entries(evidence: Evidence, draw: Draw) -> Breaches:
     }
     for order in draw.orders:
         if order.ticket is None:
-            is_withdrawn = order.status == "cancelled" and evidence.withdrawals.get(order.id, inf) < fixed_by
+            asked_at = evidence.withdrawals.get(order.id, inf)
+            is_withdrawn = order.status == "cancelled" and asked_at < closes_at + LEASE_SLACK_SECONDS
             if order.id in in_time and not is_withdrawn and order.status != "rejected":
                 detail = f"{evidence.describe(in_time[order.id])} and {order.id}, now {order.status}"
                 yield "an entry that was acknowledged before the close is not in the list", detail

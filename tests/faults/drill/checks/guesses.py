@@ -7,7 +7,16 @@ from math import inf
 from ..evidence import Evidence, Order, group
 from ..history import Call, Json
 from ..plan import LEDGER_LOSSES
-from .terms import CLOCK_GRAIN_SECONDS, Breaches, close_of, end_of, item_of, overlaps, passes
+from .terms import (
+    CLOCK_GRAIN_SECONDS,
+    LEASE_SLACK_SECONDS,
+    Breaches,
+    close_of,
+    end_of,
+    item_of,
+    overlaps,
+    passes,
+)
 
 IN_DOUBT = ("503 unavailable", "503 outcome_unknown", "408 request_timeout")
 # The drill calls only on sales that were acknowledged and orders that it was told of.
@@ -27,7 +36,6 @@ POSSIBLE = {
     "list": ("200",),
     "reveal": ("200",),
 }
-LEASE_SLACK_SECONDS = 1
 
 
 def check(evidence: Evidence) -> Breaches:

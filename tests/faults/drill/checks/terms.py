@@ -11,6 +11,7 @@ Breaches = Iterator[tuple[str, str]]  # The rule that was broken, and how.
 
 RECOVERY_SECONDS = 30
 CLOCK_GRAIN_SECONDS = 0.002
+LEASE_SLACK_SECONDS = 1
 
 
 def item_of(definition: Json, sku: str) -> Json:

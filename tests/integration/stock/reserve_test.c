@@ -202,3 +202,13 @@ Test(reserve, an_entry_in_a_draw_has_its_lanes_tier_also_when_a_worker_sends_it)
     }
     cr_expect_eq(test_count(0).available, 5);
 }
+
+Test(reserve, a_draw_that_the_ledger_has_closed_takes_no_entry_whatever_the_clock_says) {
+    test_sale_draft(1, 1);
+    test_sale_add_draw(TIME_MAX, NULL);
+    test_sale_define();
+    cr_expect_eq(test_buy(test_order(1, "k", 0, 1)), RESERVE_ENTERED_DRAW);
+    test_sale->draw.progress.state = DRAW_CLOSED;
+    test_sale_define();
+    cr_expect_eq(test_buy(test_entry(test_order(2, "k", 0, 1), TIER_NONE)), RESERVE_JOINED_LINE);
+}

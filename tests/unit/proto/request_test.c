@@ -52,10 +52,14 @@ Test(request, an_entry_says_that_it_waits_and_in_a_draw_its_tier) {
     expect_written_with(&order, "'wait':true");
 }
 
-/* A ledger that lacked the order would otherwise take it for a purchase, and give it units. */
-Test(request, an_order_that_has_waited_is_still_sent_as_an_entry) {
+/* That is how the ledger tells a buyer who gives up a hold from one who meant to leave the line. */
+Test(request, the_cancel_of_an_order_that_was_served_does_not_say_that_it_waits) {
     struct order order = sample_entry_served();
-    expect_written_with(&order, "'wait':true,'tier':1");
+    struct buffer scratch = {0};
+    cr_assert(order_request_parse(order_request_write(REQUEST_CANCEL, &order, NULL, &scratch).value, &request,
+                                  &error));
+    cr_expect_eq(request.order.status, ORDER_QUEUED);
+    buffer_free(&scratch);
 }
 
 Test(request, a_tier_counts_only_for_an_entry) {

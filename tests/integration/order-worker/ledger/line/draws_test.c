@@ -65,8 +65,10 @@ static bool advance(void) {
 }
 
 static void advance_to(enum draw_step step) {
-    test_sql("DELETE FROM outbox");
-    while (!is_at(step)) cr_assert(advance(), "the draw stopped before %s", draw_step_names[step]);
+    while (!is_at(step)) {
+        test_sql("DELETE FROM outbox");
+        cr_assert(advance(), "the draw stopped before %s", draw_step_names[step]);
+    }
     test_reload(0);
 }
 
@@ -185,12 +187,16 @@ Test(draws, one_without_a_beacon_goes_step_by_step_and_nobody_is_served_before_t
     expect_ranked_places("");
 }
 
-Test(draws, one_is_not_due_before_its_close) {
+Test(draws, before_its_close_it_is_not_due_and_the_shop_can_take_an_entry_off_the_list) {
     test_sale_draft(1, 1);
     test_sale_add_draw(TIME_MAX, NULL);
     test_ledger_define();
-    cr_expect_not(advance());
-    cr_expect_eq(due.count, 0);
+    struct order order = entry(0, "k", 0, 1);
+    TAKE(PURCHASE(order));
+    cancel_as_shop(order);
+
+    cr_expect_eq(test_stored(order).tier, TIER_NONE);
+    cr_expect(!advance() && due.count == 0);
 }
 
 Test(draws, one_with_no_entries_publishes_the_empty_list) {
@@ -243,21 +249,24 @@ Test(draws, a_buyers_entries_rank_together_as_their_lines_sort) {
     expect_ranked_places("");
 }
 
-Test(draws, a_cancel_takes_an_entry_off_the_list_only_before_the_seal) {
+/* A gateway sends a cancel with no tier if it comes before the close. */
+static struct incoming_request early_cancel(struct order order) {
+    return CANCEL(test_entry(order, TIER_NONE));
+}
+
+Test(draws, only_a_cancel_from_before_the_close_and_the_seal_takes_an_entry_off_the_list) {
     open_draw(NULL, 1, 10);
-    struct order by_buyer = entry(20, "k", 0, 1), by_shop = entry(21, "k", 0, 1),
-                 unwritten = entry(22, "k", 0, 1);
-    TAKE(PURCHASE(by_buyer), PURCHASE(by_shop));
-    TAKE(CANCEL(by_buyer), CANCEL(unwritten));
-    cancel_as_shop(by_shop);
-    advance_to(DRAW_STEP_SEALED);
-    TAKE(CANCEL(list[0].order));
+    struct order written = entry(20, "k", 0, 1), unwritten = entry(21, "k", 0, 1);
+    TAKE(PURCHASE(written));
+    TAKE(early_cancel(written), early_cancel(unwritten), PURCHASE(unwritten), CANCEL(list[0].order));
     cancel_as_shop(list[1].order);
+    advance_to(DRAW_STEP_SEALED);
+    TAKE(early_cancel(list[2].order));
     advance_to(DRAW_STEP_RANKED);
-    TAKE(CANCEL(list[2].order));
+    TAKE(CANCEL(list[3].order));
     advance_to(DRAW_STEP_PLACED);
 
-    cr_expect_eq(test_sql("SELECT count(*) FROM orders WHERE ticket IS NULL AND tier IS NULL"), 3);
+    cr_expect_eq(test_sql("SELECT count(*) FROM orders WHERE ticket IS NULL AND tier IS NULL"), 2);
     expect_published_list();
     expect_ranked_places("");
 }
@@ -306,6 +315,9 @@ Test(draws, its_terms_change_only_while_it_has_no_entry_and_then_with_a_new_secr
     test_sale->draw.beacon = "round 7";
     cr_expect_eq(test_ledger_define(), PROBLEM_SALE_IN_USE);
     test_reload(0);
+    test_sale->vip.is_offered = true;
+    cr_expect_eq(test_ledger_define(), PROBLEM_SALE_IN_USE, "it would change the tier of later entries");
+    test_reload(0);
     test_sale->items[0].stock++;
     cr_expect_eq(test_ledger_define(), -1);
     advance_to(DRAW_STEP_PLACED);
@@ -324,6 +336,8 @@ Test(draws, a_long_list_has_parts_and_its_winners_are_served_while_the_rest_are_
     cr_expect_lt(placed, MOST_ENTRIES / 2);
     cr_expect_eq(serving->items[0].last_place + serving->items[1].last_place, placed);
     cr_expect_eq(test_serve(serving), 20);
+    while (advance()) continue;
+    cr_expect_lt(test_sql("SELECT count(place) FROM orders"), MOST_ENTRIES, "places keep pace with Redis");
 
     advance_to(DRAW_STEP_PLACED);
     expect_ranked_places("");
@@ -361,21 +375,29 @@ Test(draws, a_recount_amid_the_placing_lets_no_order_with_a_place_pass_one_witho
     expect_ranked_places("");
 }
 
-Test(draws, orders_that_no_longer_give_the_published_list_are_found_and_never_ranked_again) {
+Test(draws, the_audit_finds_wrong_places_and_a_wrong_list) {
     open_draw(NULL, 1, 4);
     advance_to(DRAW_STEP_PLACED);
     test_sql("UPDATE orders SET place = 3 - place WHERE sku = '0'");
     cr_expect(check().wrong_places == 2 && !check().has_wrong_list);
     test_sql("UPDATE orders SET quantity = 2 WHERE sku = '0'");
     cr_expect(check().has_wrong_list);
+}
 
+Test(draws, after_a_replay_that_lacks_an_entry_the_rest_are_placed_and_no_other_list_is_published) {
+    open_draw(NULL, 1, 4);
+    advance_to(DRAW_STEP_DRAWN);
+    struct draw_progress published = test_sale->draw.progress;
+    test_sql("DELETE FROM orders WHERE buyer = 'buyer-0'");
     test_recount();
-    test_sql("DELETE FROM outbox");
-    bool has_advanced;
-    cr_assert(ledger_list_due_draws(test_ledger, &due) && due.count == 1);
-    cr_expect_not(ledger_advance_draw(test_ledger, due.each, &has_advanced));
-    cr_expect_not_null(strstr(ledger_error(test_ledger), "do not give the list"));
-    cr_expect(is_at(DRAW_STEP_SEALED));
+    advance_to(DRAW_STEP_PLACED);
+
+    struct list_part part = {.sale_id = test_sale->id};
+    cr_expect(ledger_read_list_part(test_ledger, &part) && part.lines.len == 0);
+    buffer_free(&part.lines);
+    cr_expect_str_eq(test_sale->draw.progress.entries_hash, published.entries_hash);
+    cr_expect_eq(test_sql("SELECT count(place) FROM orders"), 3);
+    cr_expect(check().has_wrong_list);
 }
 
 Test(draws, an_archived_one_publishes_nothing) {

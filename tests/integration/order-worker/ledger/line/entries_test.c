@@ -99,6 +99,19 @@ Test(entries, only_a_hold_that_its_buyer_cancels_under_max_abandoned_is_given_up
     cr_expect_eq(test_sql("SELECT count(*) FROM orders WHERE status = 'cancelled' AND NOT given_up"), 3);
 }
 
+Test(entries, a_buyer_who_leaves_the_line_as_their_turn_comes_has_given_up_no_hold) {
+    test_sale_draft(1, 1);
+    test_sale->max_abandoned = 5;
+    test_ledger_define();
+    struct order waiting = test_join(1, 0, 1);
+    cr_assert_eq(test_serve(test_begin_serving()), 1);
+    TAKE(CANCEL(waiting));
+
+    cr_expect(test_stored(waiting).status == ORDER_CANCELLED && !test_stored(waiting).is_given_up);
+    test_assert_counts(0, 0, 0);
+    test_assert_sound_line();
+}
+
 Test(entries, a_recount_makes_the_same_line_as_selling_did) {
     test_ledger_open(2, 3);
     for (int buyer = 0; buyer < 8; buyer++) test_join(buyer, buyer % 2, 1 + buyer % 3);

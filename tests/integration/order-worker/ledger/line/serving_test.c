@@ -222,12 +222,15 @@ Test(serving, a_long_line_is_served_from_the_front_in_batches) {
     test_assert_sound_line();
 }
 
-Test(serving, a_long_line_is_turned_away_from_the_back_in_batches) {
+Test(serving, a_long_line_is_turned_away_in_batches_that_keep_pace_with_redis) {
     test_ledger_open(1, 0);
-    join_crowd(LINE_BATCH + 1);
+    join_crowd(2 * LINE_BATCH + 1);
     end_sale();
     cr_expect_eq(test_turn_away(), LINE_BATCH);
-    cr_expect_eq(test_sql("SELECT place FROM orders WHERE status = 'waiting'"), 1);
+    cr_expect_eq(test_turn_away(), LINE_BATCH);
+    cr_expect_eq(busyness(), IDLE);
+    test_drain(SINK_REDIS);
+    cr_expect_eq(busyness(), IS_OVER);
     cr_expect_eq(test_turn_away(), 1);
     test_assert_sound_line();
 }

@@ -20,6 +20,12 @@ RULES_IN_WORDS = (
     "must be the `next` of an earlier page",
     "cannot go with `If-Match`",
     "must be later than `starts_at`",
+    "must be null unless `entry` is `draw`",
+    "is required when `entry` is `draw`",
+    "must be before `ends_at`",
+    "must be in the future",
+    "must be at least 1 in a draw",
+    "no shard sees the whole line",
     "must be in the years 1970 to 9999",
     "sku` repeats",
     "is not in SECKILL_REDIS_POOLS",
@@ -31,6 +37,9 @@ RULES_IN_WORDS = (
     "a number is too long",
     "].price` is required",
     "].stock` is required",
+    "`draw.closes_at` is required",
+    "`eligible.claim` is required",
+    "`eligible.any_of` is required",
     "a string contains \\u0000",
 )
 

@@ -1,13 +1,16 @@
 """The OpenAPI files say what the programs do, and nothing else."""
 
+import itertools
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 import schemathesis
 
 from support.contract import BUYER, MERCHANT, check, examples_of, load, refusals_of
 from support.generated import IS_LONG, run_schemathesis
+from support.line import draw_terms, entered_draw
 from support.private_shop import private_shop
 from support.programs import ROOT
 from support.sale import OUTCOME_UNKNOWN, UNAVAILABLE, Sale, definition, item, rule
@@ -23,8 +26,21 @@ def shop(stack, tmp_path_factory):
         yield shop
 
 
+@pytest.fixture(scope="module")
+def closed_draws(shop):
+    """Two draws that wait for their beacons: one with an entry, and one with none."""
+    empty = shop.sale("empty-draw", **draw_terms(2, "a die"))
+    ids = (f"draw-{number}" for number in itertools.count())
+    entered, _ = entered_draw(
+        lambda **terms: shop.sale(next(ids), **terms), lambda sale: sale.enter("ann"), beacon="a die"
+    )
+    for sale in (entered, empty):
+        sale.wait_for_draw("closed")
+    return entered, empty
+
+
 @pytest.fixture(scope="module", autouse=True)
-def generated(shop, tmp_path_factory):
+def generated(shop, closed_draws, tmp_path_factory):
     """Schemathesis takes longest, so it starts first and works while the other tests do."""
     terms = {"items": [item("shoe-42", stock=10**12, price=129900)], "per_buyer_limit": None}
     ids = ("winter", "to-buy", "to-patch", "to-pause", "to-archive")
@@ -39,6 +55,8 @@ def generated(shop, tmp_path_factory):
         "pauseSale": {"sale": to_pause.id},
         "resumeSale": {"sale": to_pause.id},
         "archiveSale": {"sale": to_archive.id},
+        "drawSale": {"sale": closed_draws[1].id},
+        "listDrawEntries": {"sale": closed_draws[0].id},
     }
     directory = tmp_path_factory.mktemp("schemathesis")
 
@@ -123,17 +141,26 @@ def ask_for_what_is_not_there(shop, archived, order):
 
 
 def spend_a_buyers_quota(shop, sale, order):
-    """The quota refills, so each operation is tried right after a burst of lookups."""
-    token = shop.token("greedy")
+    """The quota refills, so each operation follows a burst of lookups on its connection.
+
+    A connection's lookups reach Redis one by one, which on a busy machine is slower than the refill. So the
+    burst takes many connections.
+    """
+    head = f"HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {shop.token('greedy')}\r\n\r\n"
 
     def is_refused(operation):
-        with shop.gateway.wire() as wire:
-            wire.send(
-                f"GET {sale.path}/orders HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {token}\r\n\r\n" * 100
-            )
-            assert {wire.receive().status for _ in range(100)} <= {200, 429}
         path = operation.path.format(sale=sale.id, order=order["id"])
-        return shop.gateway.request(operation.method, path, token=token).status == 429
+        replies = []
+        with ExitStack() as endings:
+            wires = [endings.enter_context(shop.gateway.wire()) for _ in range(20)]
+            for wire in wires:
+                wire.send(f"GET {sale.path}/orders {head}" * 10 + f"{operation.method} {path} {head}")
+            for wire in wires:
+                assert {wire.receive().status for _ in range(10)} <= {200, 429}
+                replies.append(wire.receive())
+        for reply in replies:
+            shop.gateway.outcomes.add((BUYER.check_reply(operation.method, path, reply), reply.outcome))
+        return any(reply.status == 429 for reply in replies)
 
     for operation in BUYER.operations:
         if operation.id not in ("getSale", "purchase"):
@@ -176,6 +203,25 @@ def buy_when_it_is_not_allowed(shop):
     sale.resume()
 
 
+def use_the_line_in_every_way(shop, closed_draw):
+    sale = shop.sale("line", stock=1, max_waiting=1, max_abandoned=1)
+    hold, first = sale.order("ann"), sale.join("bob")
+    sale.buy("cat", wait=True)
+    sale.buyer_cancels(hold)
+    sale.wait_for(first, "pending_payment")
+    sale.buy("ann", key="again", wait=True)
+    sale.patch({"eligible": {"claim": "plan", "any_of": ["gold", 1, True]}}).expect(200)
+    sale.purchase_token("cat")
+    sale.buy("cat")
+    for each in (sale, closed_draw):
+        each.draw_entries()
+        for value in ("", "6"):
+            each.send_beacon(value)
+        for view in ("live", "audit"):
+            shop.merchant.get(f"{each.admin_path}/{view}")
+    closed_draw.placed(closed_draw.orders_of("ann")[0])
+
+
 def manage_in_every_way(shop, sale, order):
     stale = {"If-Match": '"99"'}
     for change in (sale.put, sale.patch):
@@ -185,6 +231,7 @@ def manage_in_every_way(shop, sale, order):
     sale.archive()
     for method, path in (("DELETE", ""), ("POST", "/pause"), ("POST", "/resume")):
         shop.merchant.request(method, sale.admin_path + path, headers=stale)
+    shop.merchant.post(f"{sale.admin_path}/draw", {"beacon_value": "6"}, headers=stale)
     for path in (sale.admin_path, f"{sale.admin_path}/live", f"{sale.admin_path}/audit"):
         shop.merchant.get(path)
     for path in ("sales", "orders"):
@@ -200,7 +247,7 @@ def manage_in_every_way(shop, sale, order):
     sale.refund(order, accepted, restock=True)
 
 
-def test_every_outcome_in_the_files_can_be_had_and_is_as_described(shop):
+def test_every_outcome_in_the_files_can_be_had_and_is_as_described(shop, closed_draws):
     """All but 503, which takes a fault."""
     sale, archived = shop.sale("tour", stock=4, per_buyer_limit=2), shop.sale("archived")
     archived.archive()
@@ -210,6 +257,7 @@ def test_every_outcome_in_the_files_can_be_had_and_is_as_described(shop):
     buy_in_every_way(sale)
     spend_a_buyers_quota(shop, sale, order)
     buy_when_it_is_not_allowed(shop)
+    use_the_line_in_every_way(shop, closed_draws[0])
     manage_in_every_way(shop, sale, order)
 
     for endpoint in (shop.gateway, shop.merchant):
@@ -239,9 +287,8 @@ def test_generated_requests_get_what_the_file_says_and_reach_every_success(gener
 
 def test_webhooks_are_as_described(shop):
     """With all that the tests above have caused."""
-    eventually(
-        lambda: {"sale.updated", "order.pending_payment"} <= {c.event["type"] for c in shop.receiver.calls}
-    )
+    expected = {"sale.updated", "order.waiting", "order.pending_payment"}
+    eventually(lambda: expected <= {call.event["type"] for call in shop.receiver.calls})
 
     for call in shop.receiver.calls:
         MERCHANT.check_webhook(call.headers, call.body)

@@ -6,6 +6,7 @@ import pytest
 from jsonschema_rs import Draft202012Validator, ValidationError
 
 from support.contract import MERCHANT, check, load
+from support.line import draw_terms, entered_draw
 from support.sale import item, rule
 from support.timing import eventually
 from support.tools import messages, produce
@@ -48,7 +49,22 @@ def test_requests_of_every_type_fit_their_schema(stack, new_sale, buyer, topic):
     assert {name for request in requests for name in request} == set(REQUEST["examples"][0])
 
 
+def test_requests_of_the_line_fit_their_schema(stack, new_sale):
+    for terms, of_purchase in (({"stock": 0}, {"wait"}), (draw_terms(3600), {"wait", "tier"})):
+        sale = new_sale(**terms)
+        entry = sale.enter("ann")
+        sale.buyer_cancels(entry).expect(202)
+
+        requests = payloads(stack, "seckill_requests", entry["id"])
+
+        for request in requests:
+            check(request, REQUEST)
+        additions = {request["type"]: request.keys() - REQUEST["examples"][0].keys() for request in requests}
+        assert additions == {"purchase": of_purchase, "cancel": {"wait"}}
+
+
 def test_events_of_every_type_fit_their_schema(stack, new_sale):
+    draw, entry = entered_draw(new_sale, lambda sale: sale.enter("ann"), stock=0, max_unpaid=1)
     brief = new_sale(payment_seconds=1)
     brief.order("ann")
     sale = new_sale(
@@ -66,9 +82,14 @@ def test_events_of_every_type_fit_their_schema(stack, new_sale):
     sale.shop_cancels(sale.order("bob")).expect(200)
     buy_past_redis(stack, sale, sale.order("eve"))
     brief.wait_for(brief.orders_of("ann")[0], "expired")
+    draw.placed(entry)
+    draw.patch({"eligible": {"claim": "plan", "any_of": ["gold", 1, True]}}).expect(200)
+    draw.archive().expect(200)
 
     def announced():
-        found = [event for each in (brief, sale) for event in payloads(stack, "seckill_events", each.id)]
+        found = [
+            event for each in (brief, sale, draw) for event in payloads(stack, "seckill_events", each.id)
+        ]
         assert {event["type"] for event in found} == EVENT_TYPES
         return found
 
@@ -76,7 +97,7 @@ def test_events_of_every_type_fit_their_schema(stack, new_sale):
 
     for event in events:
         check(event, EVENT)
-    assert {name for event in events for name in event} >= {"salt", *TRACE}
+    assert {name for event in events for name in event} >= {"salt", "drawsecret", *TRACE}
 
 
 ORDER_EVENT = MERCHANT.webhook["requestBody"]["content"]["application/cloudevents+json"]["example"]

@@ -289,7 +289,7 @@ paths:
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404': {$ref: 'components.yaml#/responses/SaleNotFound'}
         '409':
-          description: The sale has no draw, or that is still `open`.
+          description: The sale has no draw, or that is still `open`, or a replay has lost entries.
           content:
             application/problem+json:
               schema: {$ref: 'schemas/problem.json#/$defs/Problem'}
@@ -700,7 +700,8 @@ components:
           schema: {$ref: 'schemas/problem.json#/$defs/Problem'}
           examples:
             sale_in_use:
-              summary: It changes `currency`, `shards`, `redis_pool` or `draw`, or drops a SKU that has orders
+              summary: It changes `currency`, `shards`, `redis_pool` or `draw`, drops a SKU that has orders,
+                or adds or removes `vip` in an open draw
               value: {type: 'about:blank', title: Conflict, status: 409, code: sale_in_use,
                       detail: '`currency` must stay CNY: the sale has orders'}
             stock_below_taken:

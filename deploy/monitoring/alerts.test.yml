@@ -177,7 +177,7 @@ tests:
       - {series: 'seckill_draw_overdue_seconds{namespace="ill"}', values: 0x8 10 40 70 100}
       - {series: 'seckill_draw_overdue_seconds{namespace="large", pod="a"}', values: 0x9 10 40 70}
       - {series: 'seckill_draw_overdue_seconds{namespace="large", pod="b"}', values: 0x9 10 40 70}
-      - {series: 'seckill_draw_overdue_seconds{namespace="replayed"}', values: 0x11 86400}
+      - {series: 'seckill_draw_overdue_seconds{namespace="closed"}', values: 0+30x11 0}
     promql_expr_test:
       - <<: *firing
         exp_samples:

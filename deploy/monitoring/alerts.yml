@@ -134,13 +134,12 @@ groups:
         annotations:
           summary: "Sales of which PostgreSQL has lost changes: {{ $value }}. Stop the workers, and run `seckill-worker replay`."
 
-      # After a replay the gauge leaps to the age of an old draw, for as long as its list is made again.
       - alert: SeckillDrawOverdue
         expr: max by (namespace) (seckill_draw_overdue_seconds) > 30
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "A draw has no list of entries {{ $value | humanizeDuration }} after its close."
+          summary: "A draw is still open {{ $value | humanizeDuration }} after its close."
 
       - alert: SeckillEventsIncomplete
         expr: max by (namespace) (seckill_events_incomplete) > 0

@@ -249,7 +249,7 @@ bool order_read(const struct json_object *object, struct order *order) {
         !json_read_time(object, "updated_at", JSON_REQUIRED, &order->updated_at_ms) ||
         !json_read_time(object, "pay_by", JSON_NULLABLE, &order->pay_by_ms) ||
         !order_read_tier(object, order) ||
-        !json_read_integer(object, "place", JSON_NULLABLE, 1, JSON_MAX_INTEGER, &order->place) ||
+        !json_read_integer(object, "place", JSON_NULLABLE, 1, PLACE_MAX, &order->place) ||
         !json_read_bool(object, "abandoned", JSON_OPTIONAL, &is_abandoned) ||
         !json_read_array(object, "payments", JSON_REQUIRED, 0, ORDER_MAX_PAYMENTS, &payments) ||
         !read_payments(payments, order, object->error)) {

@@ -12,6 +12,7 @@
 #define PAYMENT_ID_SIZE 256
 #define AMOUNT_NONE INT64_C(-1)
 #define PLACE_NONE 0
+#define PLACE_MAX ((INT64_C(1) << 48) - 1) /* What a packed order holds. */
 
 /* X(constant, name, which of the item's counts has the units of an order in this status). Lua and SQL get the
  * last as data. A refund may also put the units back on sale, which clears the order's `holds_units`. */

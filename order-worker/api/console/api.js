@@ -5,24 +5,34 @@ import { adminToken, forgetToken } from "./session.js";
 
 /**
  * @typedef {{sku: string, stock: number, available: number, held: number, paid: number}} Units
- * @typedef {Units & {name: string | null, price: number}} Item
+ * @typedef {Units & {waiting: number, serving: number}} Counts
+ * @typedef {Counts & {name: string | null, price: number}} Item
+ * @typedef {{closes_at: string, beacon: string | null, state: "open" | "closed" | "drawn",
+ *   commitment: string, entries: number | null, entries_hash: string | null, secret: string | null,
+ *   beacon_value: string | null}} Draw
  * @typedef {{id: string, version: number, name: string | null, currency: string, paused: boolean,
- *   archived: boolean, buyers: number, starts_at: string | null, ends_at: string | null, items: Item[]}} Sale
+ *   archived: boolean, buyers: number, starts_at: string | null, ends_at: string | null, draw: Draw | null,
+ *   items: Item[]}} Sale
  * @typedef {{now: string, version: number, in_redis: boolean, outcomes: Record<string, number>,
- *   backlog: number, items: Units[]}} Live
+ *   backlog: number, items: Counts[]}} Live
  * @typedef {{id: string, status: string, amount: number | null, at: string}} Payment
  * @typedef {{id: string, sale: string, buyer: string, sku: string, quantity: number, amount: number,
  *   currency: string, status: string, reason: string | null, created_at: string, updated_at: string,
- *   pay_by: string | null, payments: Payment[]}} Order
+ *   pay_by: string | null, payments: Payment[], place: number | null, ticket: string | null,
+ *   tier: number | null, abandoned: boolean}} Order
  * @typedef {{ok: boolean, in_flight: number, problem_count: number,
- *   items: (Units & {redis: {available: number, held: number, paid: number} | null})[],
+ *   items: (Units & {waiting: number, redis: Partial<Counts> | null})[],
  *   problems: {code: string, sku: string | null, order: string | null, detail: string}[]}} Audit
  * @typedef {Record<string, string>} Filter
  */
 
 const PAGE_SIZE = "50";
 const WALK_SECONDS = 600; // For audits and exports, which read every order.
-const NOT_DEFINITION = ["version", "updated_at", "paused", "buyers", "available", "held", "paid"];
+const NOT_DEFINITION = [
+  ...["version", "updated_at", "paused", "buyers"],
+  ...["available", "held", "paid", "waiting", "serving"], // Of an item.
+  ...["state", "commitment", "entries", "entries_hash", "secret", "beacon_value"], // Of a draw.
+];
 
 /**
  * Waits for the user to sign in, if need be.
@@ -63,6 +73,14 @@ export const auditSale = (id) => call(`${salePath(id)}/audit`, { seconds: WALK_S
 export const setPaused = (id, paused) =>
   call(`${salePath(id)}/${paused ? "pause" : "resume"}`, { method: "POST" });
 
+/** @type {(id: string) => Promise<Blob>} */
+export const exportEntries = (id) =>
+  call(`${salePath(id)}/draw/entries`, { seconds: WALK_SECONDS, asBlob: true });
+
+/** @type {(id: string, value: string) => Promise<Sale>} */
+export const sendBeaconValue = (id, value) =>
+  call(`${salePath(id)}/draw`, { method: "POST", body: { beacon_value: value } });
+
 /** @type {(id: string, body: object) => Promise<Sale>} */
 export const createSale = (id, body) =>
   call(salePath(id), { method: "PUT", headers: { "If-None-Match": "*" }, body });
@@ -72,8 +90,8 @@ const definitionOf = (sale) =>
   JSON.stringify(sale, (key, value) => (NOT_DEFINITION.includes(key) ? null : value));
 
 /**
- * Fails with precondition_failed if the definition is no longer that of `base`. A pause raises the version
- * too, but is no conflict.
+ * Fails with precondition_failed if the definition is no longer that of `base`. A pause or a step of a
+ * draw raises the version too, but is no conflict.
  * @param {"PUT" | "PATCH"} method
  * @param {Sale} base
  * @param {object} members

@@ -14,6 +14,7 @@ const UNIT_COLUMNS = [
   ["Available", "number"],
   ["Held", "number"],
   ["Paid", "number"],
+  ["Waiting orders", "number minor"],
 ];
 
 /** @param {Audit} audit */
@@ -39,12 +40,10 @@ function report(audit) {
   const units = audit.items.map((item) => [
     item.sku,
     count(item.stock),
-    .../** @type {const} */ (["available", "held", "paid"]).map((key) =>
-      twoLines(
-        count(item[key]),
-        item.redis && item.redis[key] !== item[key] && `Redis ${count(item.redis[key])}`,
-      ),
-    ),
+    .../** @type {const} */ (["available", "held", "paid", "waiting"]).map((key) => {
+      const inRedis = item.redis?.[key] ?? item[key];
+      return twoLines(count(item[key]), inRedis !== item[key] && `Redis ${count(inRedis)}`);
+    }),
   ]);
   return [
     verdict(audit),

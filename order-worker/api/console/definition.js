@@ -1,11 +1,14 @@
 // The fields of a sale's definition.
 
 import { el } from "./dom.js";
-import { checkbox, grid, input, list, optional, readObject, select } from "./fields.js";
+import { checkbox, dependent, grid, input, list, optional, readObject, select } from "./fields.js";
 import { TIME_ZONE } from "./format.js";
 import * as kinds from "./kinds.js";
 
 /** @typedef {Record<string, any>} Json */
+
+/** @param {Json} sale */
+const defaultMaxWaiting = ({ entry, shards }) => (entry === "draw" ? 5000000 : shards > 1 ? 0 : 100000);
 
 /** The API's defaults. */
 export const NEW_SALE = {
@@ -15,6 +18,11 @@ export const NEW_SALE = {
   show_remaining: true,
   entry: "open",
   token_seconds: 30,
+  draw: null,
+  max_waiting: defaultMaxWaiting({}),
+  max_unpaid: null,
+  max_abandoned: 5,
+  eligible: null,
   vip: null,
   shards: 1,
   items: [{}],
@@ -32,7 +40,7 @@ const ALGORITHMS = {
   sliding_window: "Sliding window",
 };
 const LATE_PAYMENTS = { accept: "Accept it if there is stock", refund: "Always refund it" };
-const ENTRIES = { open: "Open", token: "By purchase token" };
+const ENTRIES = { open: "Open", token: "By purchase token", draw: "By draw" };
 
 /**
  * @param {Json} item
@@ -77,8 +85,23 @@ function ruleParts(rule) {
 const section = (title, about, content) =>
   el("section", { className: "card part" }, el("div", {}, el("h2", {}, title), el("p", {}, about)), content);
 
+/**
+ * Keeps `max_waiting` at the default for the entry and shards that are chosen, unless the shop has set it.
+ * @param {Json} sale
+ * @param {Record<"entry" | "shards" | "max_waiting", import("./fields.js").Field>} parts
+ */
+function followDefaultMaxWaiting(sale, { entry, shards, max_waiting }) {
+  let isDefault = sale.max_waiting === defaultMaxWaiting(sale);
+  max_waiting.control.oninput = () => (isDefault = false);
+  entry.control.oninput = shards.control.oninput = () => {
+    const chosen = { entry: entry.control.value, shards: Number(shards.control.value.normalize("NFKC")) };
+    if (isDefault) max_waiting.control.value = String(defaultMaxWaiting(chosen));
+  };
+}
+
 /** @param {Json} sale */
 export function definitionFields(sale) {
+  const entry = select("Entry", ENTRIES, sale.entry);
   const currency = () => parts.currency.control.value.trim().toUpperCase();
   const parts = {
     id: input("ID", kinds.identifier, sale.id, { hint: "Part of the sale's URLs. It cannot be changed." }),
@@ -92,8 +115,38 @@ export function definitionFields(sale) {
     per_buyer_limit: input("Units per buyer", kinds.whole, sale.per_buyer_limit, { blank: "No limit" }),
     payment_seconds: input("Time to pay", kinds.duration, sale.payment_seconds),
     late_payment: select("Late payment", LATE_PAYMENTS, sale.late_payment),
-    entry: select("Entry", ENTRIES, sale.entry, "Tokens are issued only once the sale is open."),
-    token_seconds: input("Token lifetime", kinds.duration, sale.token_seconds),
+    entry,
+    token_seconds: input("Token lifetime", kinds.duration, sale.token_seconds, {
+      hint: "Purchase tokens are issued only once the sale is open.",
+    }),
+    draw: dependent(entry, () => entry.control.value === "draw", null, {
+      closes_at: input("Entries close", kinds.localTime, sale.draw?.closes_at, {
+        hint: "In your time zone. Entering early gives no advantage.",
+      }),
+      beacon: input("Beacon", kinds.text, sale.draw?.beacon, {
+        blank: "None: draw at the close",
+        hint: "Name a public random value that appears after the close, such as a drand round.",
+      }),
+    }),
+    max_waiting: input("Waiting orders per item", kinds.whole, sale.max_waiting, {
+      hint: "A draw's entries count too. 0 turns the waiting list off.",
+    }),
+    max_unpaid: input("Unpaid orders at a time", kinds.whole, sale.max_unpaid, {
+      blank: "No limit",
+      hint: "The line pauses at this many, to spare your checkout.",
+    }),
+    max_abandoned: input("Abandoned orders per buyer", kinds.whole, sale.max_abandoned, {
+      blank: "No limit",
+      hint: "A buyer who lets this many expire, or cancels them, can buy no more.",
+    }),
+    eligible: optional("Sell only to some buyers", sale.eligible, {
+      claim: input("Login claim", kinds.text, sale.eligible?.claim, {
+        hint: "A claim of the buyer's token, such as groups.",
+      }),
+      any_of: input("Allowed values", kinds.scalars, sale.eligible?.any_of, {
+        hint: 'Such as gold, silver. Quote text that looks like a number or a boolean: "7".',
+      }),
+    }),
     show_remaining: checkbox("Show buyers how many units are left", sale.show_remaining),
     vip: optional("Treat VIPs differently", sale.vip, {
       early_seconds: input("Head start", kinds.duration, sale.vip?.early_seconds ?? 0),
@@ -102,7 +155,9 @@ export function definitionFields(sale) {
       }),
     }),
     limits: list(sale.limits, { noun: "Rule", most: 8, fresh: NEW_SALE.limits[0], partsOf: ruleParts }),
-    shards: input("Shards", kinds.whole, sale.shards, { hint: "One for each primary of a Redis Cluster." }),
+    shards: input("Shards", kinds.whole, sale.shards, {
+      hint: "One for each primary of a Redis Cluster. With more than 1 there is no draw or waiting list.",
+    }),
     redis_pool: input("Redis pool", kinds.text, sale.redis_pool, { blank: "The default one" }),
   };
   const items = list(sale.items, {
@@ -112,14 +167,12 @@ export function definitionFields(sale) {
     partsOf: (item) => itemParts(item, currency),
   });
   parts.id.control.toggleAttribute("readonly", "id" in sale);
+  followDefaultMaxWaiting(sale, parts);
+  const showTokenLifetime = () => (parts.token_seconds.element.hidden = entry.control.value !== "token");
+  entry.control.addEventListener("input", showTokenLifetime);
+  showTokenLifetime();
 
-  const buying = [
-    parts.per_buyer_limit,
-    parts.payment_seconds,
-    parts.late_payment,
-    parts.entry,
-    parts.token_seconds,
-  ];
+  const buying = [parts.per_buyer_limit, parts.payment_seconds, parts.late_payment, parts.max_abandoned];
   return {
     sections: [
       section(
@@ -134,10 +187,21 @@ export function definitionFields(sale) {
         items.element,
       ),
       section(
+        "Entry",
+        "First come, first served, or a draw. A draw cannot be changed once the sale has an order.",
+        el("div", { className: "stack" }, grid(entry, parts.token_seconds), parts.draw.element),
+      ),
+      section(
         "Buying",
         "Units that are not paid in time go back on sale.",
         grid(...buying, parts.show_remaining),
       ),
+      section(
+        "Waiting list",
+        "Buyers who find an item sold out can wait in line. Units that come back go to them first.",
+        grid(parts.max_waiting, parts.max_unpaid),
+      ),
+      section("Who may buy", "For a presale, members, or people you have verified.", parts.eligible.element),
       section("VIPs", "Buyers whom their login marks as VIPs.", parts.vip.element),
       section("Rate limits", "A purchase must pass every rule.", parts.limits.element),
       section(
@@ -146,6 +210,10 @@ export function definitionFields(sale) {
         grid(parts.shards, parts.redis_pool),
       ),
     ],
-    read: () => readObject({ ...parts, items }, sale),
+    read() {
+      const definition = readObject({ ...parts, items }, sale);
+      definition.token_seconds ??= sale.token_seconds; // A PUT without it would reset it.
+      return definition;
+    },
   };
 }

@@ -61,6 +61,17 @@ export const emptyState = (title, ...advice) =>
   el("div", { className: "card empty" }, el("h2", {}, title), ...advice.map((line) => el("p", {}, line)));
 
 /**
+ * A list of names and values, without the names that have no value.
+ * @param {Record<string, Child>} values
+ */
+export function facts(values) {
+  const terms = Object.entries(values).flatMap(([name, value]) =>
+    value ? [el("dt", {}, name), el("dd", {}, value)] : [],
+  );
+  return el("dl", { className: "facts" }, ...terms);
+}
+
+/**
  * Renders a message from the API, with the parts in backticks as code.
  * @param {string} text
  */
@@ -117,6 +128,23 @@ export async function perform(control, action) {
   row?.parentElement?.querySelector(":scope > [role=alert]")?.remove();
   await action().catch((error) => row?.before(failure(error)));
   control.ariaBusy = null;
+}
+
+/**
+ * A link cannot carry the token, so the whole file is fetched first. That way a partial file is never saved.
+ * @param {string} label
+ * @param {string} fileName
+ * @param {() => Promise<Blob>} fetchFile
+ */
+export function downloadButton(label, fileName, fetchFile) {
+  const control = button(label, () =>
+    perform(control, async () => {
+      const href = URL.createObjectURL(await fetchFile());
+      el("a", { href, download: fileName }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 60000); // The browser may not have begun to read it.
+    }),
+  );
+  return control;
 }
 
 /**

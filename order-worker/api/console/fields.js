@@ -136,6 +136,28 @@ export function readObject(parts, original, path = "") {
 export const grid = (...parts) => el("div", { className: "fields" }, ...parts.map((part) => part.element));
 
 /**
+ * An object that is null, and whose fields are hidden, unless another field calls for it.
+ * @param {Field} decider
+ * @param {() => boolean} isWanted
+ * @param {object | null} value
+ * @param {Record<string, Part>} parts
+ * @returns {Part}
+ */
+export function dependent(decider, isWanted, value, parts) {
+  const fields = grid(...Object.values(parts));
+  fields.hidden = !isWanted();
+  decider.control.addEventListener("input", () => (fields.hidden = !isWanted()));
+  return {
+    element: el("div", { className: "dependent" }, fields),
+    read(path) {
+      if (!fields.hidden) return readObject(parts, value ?? {}, path);
+      for (const control of fields.querySelectorAll("input")) control.removeAttribute("aria-invalid");
+      return null;
+    },
+  };
+}
+
+/**
  * An object that is null unless its box is ticked.
  * @param {string} label
  * @param {object | null} value
@@ -144,17 +166,8 @@ export const grid = (...parts) => el("div", { className: "fields" }, ...parts.ma
  */
 export function optional(label, value, parts) {
   const toggle = checkbox(label, value !== null);
-  const fields = grid(...Object.values(parts));
-  fields.hidden = value === null;
-  toggle.control.addEventListener("input", () => (fields.hidden = !fields.hidden));
-  return {
-    element: el("div", { className: "stack" }, toggle.element, fields),
-    read(path) {
-      if (!fields.hidden) return readObject(parts, value ?? {}, path);
-      for (const control of fields.querySelectorAll("input")) control.removeAttribute("aria-invalid");
-      return null;
-    },
-  };
+  const { element, read } = dependent(toggle, () => toggle.control.matches(":checked"), value, parts);
+  return { element: el("div", { className: "stack" }, toggle.element, element), read };
 }
 
 /**

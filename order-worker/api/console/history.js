@@ -7,6 +7,7 @@ import { sumUnits } from "./standing.js";
  * @typedef {object} Sample
  * @property {number} timeMs
  * @property {ReturnType<typeof sumUnits>} units
+ * @property {number} waiting
  * @property {number} backlog
  * @property {Record<string, number>} totals
  * @property {Record<string, number>} rates Purchases a second, by outcome.
@@ -39,7 +40,9 @@ export function remember(saleId, live) {
   }
   // The first sample has no earlier one to give it a rate.
   if (samples.length === 1) samples[0].rates = rates;
-  samples.push({ timeMs, units: sumUnits(live.items), backlog: live.backlog, totals: live.outcomes, rates });
+  const units = sumUnits(live.items);
+  const waiting = live.items.reduce((sum, item) => sum + item.waiting, 0);
+  samples.push({ timeMs, units, waiting, backlog: live.backlog, totals: live.outcomes, rates });
   kept = { saleId, samples };
   return samples;
 }

@@ -90,6 +90,38 @@ export const duration = {
   },
 };
 
+const LIST_ELEMENT = /\s*("(?:[^"\\]|\\.)*"|[^,，"]*?)\s*(?:[,，]|$)/gy;
+
+/** @param {string} word */
+function scalarOf(word) {
+  if (word === "true" || word === "false") return word === "true";
+  return Number.isFinite(Number(word)) && String(Number(word)) === word ? Number(word) : word;
+}
+
+/**
+ * Text, numbers and booleans, with commas between them. Text that would be misread is quoted, as in JSON.
+ * @type {Kind}
+ */
+export const scalars = {
+  input: { autocapitalize: "off", spellcheck: false },
+  show(/** @type {unknown[]} */ values) {
+    const isPlain = (/** @type {unknown} */ value) =>
+      typeof value === "string" && /^[^\s,，"]+( [^\s,，"]+)*$/.test(value) && scalarOf(value) === value;
+    return values.map((value) => (isPlain(value) ? value : JSON.stringify(value))).join(", ");
+  },
+  parse(typed) {
+    const complaint = new RangeError("needs commas between values, and quotes only around a whole value");
+    const matches = [...typed.matchAll(LIST_ELEMENT)];
+    if (matches.map(([all]) => all).join("") !== typed) throw complaint;
+    const words = matches.map(([, word]) => word).filter(Boolean);
+    try {
+      return words.map((word) => (word.startsWith('"') ? JSON.parse(word) : scalarOf(word)));
+    } catch {
+      throw complaint;
+    }
+  },
+};
+
 /** @param {string} instant */
 function toLocal(instant) {
   const date = new Date(instant);

@@ -3,9 +3,11 @@
 import { getSale, watchSale } from "./api.js";
 import { chart } from "./chart.js";
 import { card, el, failure } from "./dom.js";
+import { drawCard } from "./draw.js";
 import { count, rate, words } from "./format.js";
 import { remember } from "./history.js";
 import { itemsCard } from "./items.js";
+import { lineCards } from "./line.js";
 import { table } from "./table.js";
 
 /**
@@ -31,11 +33,20 @@ const BACKLOG = [{ label: "Queued orders", color: "backlog", value: ({ backlog }
  */
 const GROUPS = {
   accepted: ["accepted"],
-  sold_out: ["sold_out", "insufficient_stock"],
+  sold_out: ["sold_out", "insufficient_stock", "line_full"],
   rate_limited: ["rate_limited"],
   closed: ["not_started", "paused", "ended", "archived"],
   failed: ["unavailable", "outcome_unknown"],
   other: [],
+};
+
+/**
+ * For the outcomes whose codes do not speak for themselves.
+ * @type {Record<string, string>}
+ */
+const OUTCOME_NAMES = {
+  line_full: "Waiting list full",
+  too_many_abandoned: "Too many abandoned orders",
 };
 
 /** @param {string} code */
@@ -75,7 +86,7 @@ function tiles(sample) {
 /** @param {Sample} sample */
 function outcomesTable({ totals, rates }) {
   const rows = Object.entries(totals).map(([code, total]) => [
-    el("span", { className: `keyed ${groupOf(code)}` }, words(code)),
+    el("span", { className: `keyed ${groupOf(code)}` }, OUTCOME_NAMES[code] ?? words(code)),
     rate(rates[code] ?? 0),
     count(total),
   ]);
@@ -93,12 +104,15 @@ export function liveView(head) {
   const figures = el("dl", { className: "tiles" });
   const outcomes = el("div");
   const items = itemsCard(head);
+  const draw = drawCard(head);
+  const line = lineCards();
   const charts = [chart("Units", UNITS), chart("Outcomes a second", OUTCOMES), chart("Backlog", BACKLOG)];
   const [units, rates, backlog] = charts.map(({ element }) => element);
   const board = el(
     "div",
     { className: "board", hidden: true },
-    ...[figures, units, rates, items.element, backlog, card("Outcomes so far", outcomes)],
+    ...[figures, draw.element, ...line.elements, units, rates, items.element, backlog],
+    card("Outcomes so far", outcomes),
   );
   const element = el("div", { className: "stack" }, status, board);
 
@@ -119,6 +133,8 @@ export function liveView(head) {
     outcomes.replaceChildren(outcomesTable(latest));
     for (const each of charts) each.show(samples);
     items.show(live.items);
+    draw.show(Date.parse(live.now));
+    line.show(head.sale(), live.items, samples);
     board.hidden = false;
     const note = "Redis is not serving this sale now, so these are the ledger's counts.";
     say(live.in_redis ? undefined : el("p", { className: "notice", role: "status" }, note));

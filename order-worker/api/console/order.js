@@ -1,6 +1,6 @@
 // One order.
 
-import { badge, button, el, openDialog } from "./dom.js";
+import { badge, button, el, facts, openDialog } from "./dom.js";
 import { count, time, words } from "./format.js";
 import { money } from "./money.js";
 import { table, twoLines } from "./table.js";
@@ -8,7 +8,14 @@ import { table, twoLines } from "./table.js";
 /** @typedef {import("./api.js").Order} Order */
 
 /** @type {Record<string, string>} */
-const TONES = { paid: "good", accepted: "good", pending_payment: "warn", rejected: "bad", refund_due: "bad" };
+const TONES = {
+  paid: "good",
+  accepted: "good",
+  waiting: "info",
+  pending_payment: "warn",
+  rejected: "bad",
+  refund_due: "bad",
+};
 
 /** @param {string} status Of an order or a payment. */
 export const statusBadge = (status) => badge(words(status), TONES[status] ?? "plain");
@@ -22,9 +29,12 @@ export const amountPaid = (order, payment) => money(payment.amount ?? order.amou
 
 /** @param {Order} order */
 function openOrder(order) {
-  const facts = {
+  const note = order.reason ? words(order.reason) : order.abandoned && "Counts as abandoned";
+  const about = facts({
     ID: el("code", {}, order.id),
-    Status: el("span", {}, statusBadge(order.status), order.reason && ` ${words(order.reason)}`),
+    Status: el("span", {}, statusBadge(order.status), note && ` ${note}`),
+    "Place in line": order.place ? count(order.place) : order.status === "waiting" && "Not drawn yet",
+    Ticket: order.ticket && el("span", {}, el("code", {}, order.ticket), order.tier === 0 && " (VIP)"),
     Buyer: order.buyer,
     Sale: el("a", { href: `#/sales/${order.sale}` }, order.sale),
     Item: `${count(order.quantity)} × ${order.sku}`,
@@ -32,17 +42,14 @@ function openOrder(order) {
     Created: time(order.created_at),
     "Pay by": order.pay_by && time(order.pay_by),
     Updated: time(order.updated_at),
-  };
-  const terms = Object.entries(facts).flatMap(([name, fact]) =>
-    fact ? [el("dt", {}, name), el("dd", {}, fact)] : [],
-  );
+  });
   const payments = order.payments.map((payment) => [
     twoLines(payment.id, time(payment.at)),
     statusBadge(payment.status),
     amountPaid(order, payment),
   ]);
   openDialog("Order", [
-    el("dl", { className: "facts" }, ...terms),
+    about,
     payments.length > 0 && table("Payments", [["Payment"], ["Status"], ["Amount", "number"]], payments),
   ]);
 }

@@ -1,7 +1,7 @@
 // Finding orders, those with a refund due, and exporting either.
 
 import { exportOrders, listOrders, reportRefund } from "./api.js";
-import { button, el, emptyState, openDialog, perform, toast } from "./dom.js";
+import { button, downloadButton, el, emptyState, openDialog, toast } from "./dom.js";
 import { input, readObject, select } from "./fields.js";
 import { count, time, words } from "./format.js";
 import { text } from "./kinds.js";
@@ -15,7 +15,16 @@ import { pager, table, twoLines } from "./table.js";
  * @typedef {import("./api.js").Payment} Payment
  */
 
-const STATUSES = ["pending_payment", "paid", "expired", "cancelled", "refunded", "rejected"];
+const STATUSES = [
+  "waiting",
+  "pending_payment",
+  "paid",
+  "expired",
+  "cancelled",
+  "unserved",
+  "refunded",
+  "rejected",
+];
 const DUE = { refund_due: "true" };
 
 /** @type {import("./table.js").Column[]} */
@@ -37,27 +46,18 @@ const REFUND_COLUMNS = [
 ];
 
 /**
- * A link cannot carry the token, so the whole file is fetched first. That way a partial file is never saved.
  * @param {() => Filter} filter
  * @param {string} name
  */
-function exportButton(filter, name) {
-  const control = button("Export CSV", () =>
-    perform(control, async () => {
-      const href = URL.createObjectURL(await exportOrders(filter()));
-      el("a", { href, download: `${name}.csv` }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60000); // The browser may not have begun to read it.
-    }),
-  );
-  return control;
-}
+const exportButton = (filter, name) =>
+  downloadButton("Export CSV", `${name}.csv`, () => exportOrders(filter()));
 
 /** @param {Order} order */
 const orderRow = (order) => [
   twoLines(orderLink(order), `${count(order.quantity)} × ${order.sku}`),
   twoLines(el("code", {}, order.id), order.sale),
   time(order.created_at),
-  statusBadge(order.status),
+  twoLines(statusBadge(order.status), order.place !== null && `Place ${count(order.place)}`),
   money(order.amount, order.currency),
 ];
 

@@ -6,24 +6,43 @@ import { el, submitting, toast } from "./dom.js";
 import { blame, focusFault } from "./fields.js";
 import { Problem } from "./http.js";
 
+/**
+ * @typedef {import("./api.js").Sale} Sale
+ * @typedef {{items: {sku: string}[], draw: {beacon: string | null} | null}} Definition
+ */
+
 const CONFLICT =
   "the sale was changed while you were editing, so this was not saved. Reload the page to see how";
 
 /**
+ * The form's words for the members that the API's errors mention.
+ * @type {Record<string, string>}
+ */
+const MEMBERS = { starts_at: "the start", ends_at: "the end", shards: "the number of shards" };
+
+/**
  * The field that a problem is about, and what to say after its label.
  * @param {Problem} problem
- * @param {{items: {sku: string}[]}} sent
+ * @param {Definition} sent
+ * @param {Sale | null} stored
  */
-function faultOf({ code, message }, sent) {
+function faultOf({ code, message }, sent, stored) {
   if (code === "precondition_failed") return ["id", "is taken: a sale with it exists already"];
   if (code === "stock_below_taken") {
     const [, sku, complaint] = /of (\S+) (.*)/.exec(message) ?? [];
     return [`items[${sent.items.findIndex((item) => item.sku === sku)}].stock`, complaint];
   }
-  return /^`(.+?)` (.*)/.exec(message.replace("`starts_at`", "the start"))?.slice(1) ?? [""];
+  if (code === "sale_in_use" && message.includes("`draw.")) {
+    const complaint = "cannot be changed, because the sale has orders";
+    if (!sent.draw || !stored?.draw) return ["entry", complaint];
+    return [sent.draw.beacon === stored.draw.beacon ? "draw.closes_at" : "draw.beacon", complaint];
+  }
+  if (message.startsWith("`draw` needs `shards`")) return ["shards", "must be 1 for a draw"];
+  const [, path = "", complaint = ""] = /^`(.+?)(?:\[\d+\])?` (.*)/.exec(message) ?? [];
+  return [path, complaint.replace(/`(\w+)`/g, (quoted, name) => MEMBERS[name] ?? quoted)];
 }
 
-/** @param {import("./api.js").Sale | null} sale Null for a new one. */
+/** @param {Sale | null} sale Null for a new one. */
 export function saleForm(sale) {
   const { sections, read } = definitionFields(sale ?? NEW_SALE);
   const actions = el(
@@ -42,14 +61,14 @@ export function saleForm(sale) {
 
   /**
    * @param {unknown} error
-   * @param {{items: {sku: string}[]}} sent
+   * @param {Definition} sent
    */
   function showByField(error, sent) {
     if (!(error instanceof Problem)) throw error;
     if (sale && error.code === "precondition_failed") throw new Problem(error.code, CONFLICT);
-    const [path, complaint] = faultOf(error, sent);
+    const [path, complaint] = faultOf(error, sent, sale);
     const control = form.elements.namedItem(path);
-    if (!(control instanceof HTMLInputElement)) throw error;
+    if (!(control instanceof HTMLInputElement || control instanceof HTMLSelectElement)) throw error;
     blame(control, `${complaint} ${control.dataset.unit ?? ""}`.trim());
     focusFault(form);
   }

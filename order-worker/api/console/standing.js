@@ -8,6 +8,21 @@ import { time, timeRange } from "./format.js";
  * @typedef {import("./api.js").Units} Units
  */
 
+/** @type {Record<string, [label: string, tone: string]>} */
+const DRAW_STEPS = {
+  open: ["Taking entries", "good"],
+  closing: ["Closing", "info"],
+  closed: ["Needs beacon", "warn"],
+};
+
+/**
+ * A draw's state, or "closing" for the seconds between its close and its list.
+ * @param {import("./api.js").Draw} draw
+ * @param {number} nowMs
+ */
+export const drawStep = ({ state, closes_at }, nowMs) =>
+  state === "open" && Date.parse(closes_at) <= nowMs ? "closing" : state;
+
 /** @param {Units[]} items */
 export function sumUnits(items) {
   /** @param {"stock" | "available" | "held" | "paid"} key */
@@ -24,6 +39,7 @@ export function stateBadge(sale, items = sale.items, nowMs = Date.now()) {
   if (sale.ends_at && Date.parse(sale.ends_at) <= nowMs) return badge("Ended", "plain");
   if (sale.paused) return badge("Paused", "warn");
   if (sale.starts_at && Date.parse(sale.starts_at) > nowMs) return badge("Scheduled", "info");
+  if (sale.draw && sale.draw.state !== "drawn") return badge(...DRAW_STEPS[drawStep(sale.draw, nowMs)]);
   return sumUnits(items).available > 0 ? badge("Open", "good") : badge("Sold out", "bad");
 }
 

@@ -9,7 +9,7 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/seckill RENAME
 install(PROGRAMS seckill-stack DESTINATION bin)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/deploy DESTINATION share/seckill
         REGEX "/deploy/(image|kubernetes|package)$|/__pycache__$" EXCLUDE
-        REGEX "/deploy/(stack|local/install-packages|monitoring/manifests)$" PERMISSIONS ${PUBLIC_PERMISSIONS})
+        REGEX "/deploy/(stack|verify-draw|local/install-packages|monitoring/manifests)$" PERMISSIONS ${PUBLIC_PERMISSIONS})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/proto DESTINATION share/seckill FILES_MATCHING REGEX "\\.(json|yaml)$")
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/seckill)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION share/doc/seckill)

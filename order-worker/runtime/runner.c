@@ -29,7 +29,7 @@ struct runner {
     loop_cb *on_ready;
     void *arg;
     atomic_size_t started_count;
-    atomic_bool is_ready, is_stopping;
+    atomic_bool has_announced, is_stopping;
     size_t thread_count;
     struct thread threads[];
 };
@@ -62,9 +62,9 @@ static enum step take_step(struct thread *thread) {
 
 static void announce_readiness(struct runner *runner) {
     struct error fault;
-    if (runner->is_ready || runner->started_count < runner->thread_count || !queue_check_servers(&fault))
+    if (runner->has_announced || runner->started_count < runner->thread_count || !queue_check_servers(&fault))
         return;
-    if (!atomic_exchange(&runner->is_ready, true))
+    if (!atomic_exchange(&runner->has_announced, true))
         loop_post(service_loop(runner->service), runner->on_ready, runner->arg);
 }
 

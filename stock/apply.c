@@ -20,6 +20,7 @@ enum define_argument {
     DEFINE_LIMIT,
     DEFINE_SHARDS,
     DEFINE_CLOSES_AT, /* Of a draw that is open, or else TIME_NONE. */
+    DEFINE_HAS_LINE,
     DEFINE_TOKEN,
     DEFINE_DOCUMENT,
     DEFINE_ITEMS, /* From here on, each item's SKU, stock and limit. */
@@ -54,6 +55,7 @@ static void define(struct redis *redis, const struct sale *sale, const char *mod
         [DEFINE_LIMIT] = sale->per_buyer_limit,
         [DEFINE_SHARDS] = sale->shards,
         [DEFINE_CLOSES_AT] = sale->draw.progress.state == DRAW_OPEN ? sale->draw.closes_at_ms : TIME_NONE,
+        [DEFINE_HAS_LINE] = sale->max_waiting > 0,
     };
     struct buffer document = {0};
     sale_store(sale, &document);

@@ -5,6 +5,8 @@
 --#import stock/apply.c
 
 local TOMBSTONE_MS = 3600 * 1000 -- After that, the ledger is asked again.
+local NEVER = 2 ^ 46 -- As a time.
+
 local mode, version = ARGV[@DEFINE_MODE.at@], ARGV[@DEFINE_VERSION.at@]
 
 if mode == 'close' then
@@ -74,6 +76,12 @@ if old and old.state ~= @SALE_OPEN@ then
     local was_stricter = old.state == @SALE_EARLY@ and now < old.closed_until
     local closed_as = was_stricter and old.closed_as or old.state
     call('HSET', SALE, 'closed_as', closed_as, 'closed_until', old.leased_until)
+end
+-- Likewise, nobody joins a new line while a lease may still tell those who would wait that it is sold out.
+if ARGV[@DEFINE_HAS_LINE.at@] == '0' then
+    call('HSET', SALE, 'line_opens_at', NEVER)
+elseif old and old.line_opens_at == NEVER then
+    call('HSET', SALE, 'line_opens_at', old.leased_until)
 end
 call('HSET', SALE, 'version', version, 'epoch', old and old.epoch or now,
      'document', ARGV[@DEFINE_DOCUMENT.at@], 'paused', ARGV[@DEFINE_PAUSED.at@],

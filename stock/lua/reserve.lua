@@ -22,6 +22,7 @@ local REFUSALS = {[@SALE_SCHEDULED@] = @RESERVE_NOT_STARTED@, [@SALE_PAUSED@] = 
                   [@SALE_EARLY@] = lane == @LANE_ORDINARY@ and @RESERVE_NOT_STARTED@}
 local closed = now < sale.closed_until and REFUSALS[sale.closed_as] or REFUSALS[sale.state]
 
+local has_line = max_waiting > 0 and now >= sale.line_opens_at
 local is_draw_open = now < sale.closes_at
 local tier = not is_draw_open and @TIER_NONE@ or lane == @LANE_VIP@ and @TIER_VIP@ or @TIER_ORDINARY@
 
@@ -157,7 +158,7 @@ local function decide(entry, buyer_tag, field)
     local outcome = not is_draw_open and take_units(item, quantity)
     local is_willing, is_waiting = asked == WAITING, outcome ~= @RESERVE_ACCEPTED@
     if is_waiting then
-        if outcome and not (is_willing and max_waiting > 0) then return outcome end
+        if outcome and not (is_willing and has_line) then return outcome end
         outcome = join_line(item, quantity)
         if outcome ~= @RESERVE_JOINED_LINE@ and outcome ~= @RESERVE_ENTERED_DRAW@ then return outcome end
     end

@@ -36,7 +36,7 @@ end
 local function load_sale(now)
     local f = call('HMGET', SALE, 'version', 'epoch', 'paused', 'starts_at', 'ends_at', 'limit',
                    'leased_until', 'closed_as', 'closed_until', 'vip_starts_at', 'shards', 'is_recounting',
-                   'closes_at')
+                   'closes_at', 'line_opens_at')
     if not f[1] then return nil end
     local starts_at, ends_at, vip_starts_at = tonumber(f[4]), tonumber(f[5]), tonumber(f[10])
     local state, opens_at = @SALE_OPEN@, math.huge
@@ -52,7 +52,7 @@ local function load_sale(now)
     return {version = tonumber(f[1]), epoch = tonumber(f[2]), state = state, opens_at = opens_at,
             limit = tonumber(f[6]), leased_until = tonumber(f[7]) or 0, shards = tonumber(f[11]),
             closed_as = tonumber(f[8]), closed_until = tonumber(f[9]) or 0, is_recounting = f[12],
-            closes_at = tonumber(f[13]) or 0}
+            closes_at = tonumber(f[13]) or 0, line_opens_at = tonumber(f[14]) or 0}
 end
 
 local function available(item)

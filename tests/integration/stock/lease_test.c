@@ -198,6 +198,16 @@ Test(lease, a_longer_line_waits_for_the_lease_of_a_full_one_to_end) {
     expect_no_sale_until_the_lease_ends(RESERVE_LINE_FULL);
 }
 
+Test(lease, a_new_line_waits_for_the_lease_of_a_sale_without_one_to_end) {
+    define_line(0, 0);
+    renew();
+    may_wait = true;
+    expect_strangers_hear(RESERVE_SOLD_OUT, 0);
+    define_line(0, 1);
+    define_line(0, 2);
+    expect_no_sale_until_the_lease_ends(RESERVE_SOLD_OUT);
+}
+
 Test(lease, a_full_draw_refuses_all_strangers_though_its_units_are_free) {
     test_sale_draft(1, 5);
     test_sale_add_draw(TIME_MAX, NULL);

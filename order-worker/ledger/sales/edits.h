@@ -12,7 +12,8 @@
 #define STOCK_IS_TAKEN "the `stock` of %s is the total ever offered, and %" PRId64 " are held or paid"
 #define CANNOT_MOVE "`shards` and `redis_pool` must stay as they are: the sale has orders"
 
-#define CANNOT_REDRAW "`draw`, with its `closes_at` and `beacon`, must stay as it is: the sale has orders"
+#define CANNOT_REDRAW                                                                                        \
+    "`draw.closes_at` and `draw.beacon` cannot be set, changed or removed: the sale has orders"
 #define NO_DRAW "the sale has no draw"
 #define DRAW_IS_OPEN "the draw has not closed yet: its `state` is open"
 #define NO_VERSION (-1) /* As `expected_version`: the sale must not exist yet. */

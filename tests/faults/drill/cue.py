@@ -8,8 +8,16 @@ from .history import History, Mishap, now
 from .line_shop import ITEMS, LineSale
 
 PATIENCE_SECONDS = 45
+FIRST_HOLD_SECONDS = 5  # A draw may have had no entries, and then serves nobody.
 SEAL_SECONDS = 3  # After the close, the list is not fixed for one purchase deadline.
 JOB_SECONDS = 0.15  # A little more than the workers' jobs rest between rounds.
+
+
+async def happens(condition: Callable[[], bool], seconds: float) -> bool:
+    give_up_at = now() + seconds
+    while not condition() and now() < give_up_at:
+        await asyncio.sleep(0.02)
+    return condition()
 
 
 class Cue:
@@ -26,9 +34,10 @@ class Cue:
         if self._phase == "close":
             await asyncio.sleep(sale.closes_at - 1 - now())
         elif self._phase == "draw":
-            await self._await(lambda: sale.state != "open", "close")
+            await self._await_state("closed", "drawn")
         else:
-            await self._await(lambda: any(map(sale.serving, ITEMS)), "serve its line")
+            await self._await_state("drawn")
+            await happens(lambda: any(map(sale.serving, ITEMS)), FIRST_HOLD_SECONDS)
 
     async def arrive(self) -> None:
         """Ranking and serving take moments, so the cue starts them itself: with the beacon's value, or with
@@ -46,11 +55,7 @@ class Cue:
             actors.spawn(self.sale.restock())
             await actors.pause(JOB_SECONDS)
 
-    async def _await(self, condition: Callable[[], bool], duty: str) -> None:
-        give_up_at = now() + PATIENCE_SECONDS
-        while not condition():
-            if now() > give_up_at:
-                what = f"{self.sale.id} did not {duty} in {PATIENCE_SECONDS} s without a fault"
-                self._history.add(Mishap(now(), what))
-                return
-            await asyncio.sleep(0.02)
+    async def _await_state(self, *states: str) -> None:
+        if not await happens(lambda: self.sale.state in states, PATIENCE_SECONDS):
+            what = f"{self.sale.id} was still {self.sale.state} after {PATIENCE_SECONDS} s without a fault"
+            self._history.add(Mishap(now(), what))

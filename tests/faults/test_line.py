@@ -4,7 +4,7 @@ from support.line import check_draw, draw_terms, entered_draw, list_of
 from support.locks import locked
 from support.programs import GATEWAY, WORKER
 from support.replay import summary
-from support.sale import LIMIT_REACHED, LINE_FULL, OUTCOME_UNKNOWN, SOLD_OUT, buyers
+from support.sale import LIMIT_REACHED, LINE_FULL, OUTCOME_UNKNOWN, SOLD_OUT, buyers, definition
 from support.stack import WORKERS
 from support.timing import eventually, parse_time, sleep_until
 from support.tools import (
@@ -60,8 +60,13 @@ def test_a_wiped_redis_gets_its_line_back_and_sells_nothing_past_it(stack, new_s
 
 def test_the_close_waits_for_entries_that_are_still_in_the_queue(stack, new_sale):
     """Redis loses the second sale, so that only the queue knows of its entries."""
+
+    def enter(sale):
+        sale.buyer_cancels(sale.enter("quitter")).expect(202)
+        return enter_six(sale)
+
     with locked(stack, "LOCK buyers IN SHARE MODE"):  # No order can be written.
-        draws = [entered_draw(new_sale, enter_six, stock=2) for _ in range(2)]
+        draws = [entered_draw(new_sale, enter, stock=2) for _ in range(2)]
         (known, _), (forgotten, _) = draws
         redis(stack, "DEL", *keys_of(stack, forgotten))
 
@@ -184,6 +189,29 @@ def test_a_rebuild_from_kafka_at_any_step_gives_the_same_draw(stack, new_sale, e
     assert opened.public()["draw"]["commitment"] == commitment
     for sale in (closed, opened):
         eventually(lambda sale=sale: sale.counts()["held"] == 2)
+
+
+def test_leaving_the_line_abandons_nothing_even_if_the_turn_comes_first(
+    stack, new_sale, launch, postgres_link
+):
+    sale = new_sale(stock=0, max_abandoned=1)
+    entry = sale.join("ann")
+
+    with stack.stopped(*WORKERS):
+        worker = launch(WORKER, SECKILL_POSTGRES_URL=postgres_link.url, SECKILL_POSTGRES_TIMEOUT_MS=60_000)
+        trap = postgres_link.hold_request(entry["id"].encode())
+        sale.buyer_cancels(entry).expect(202)
+        trap.wait()
+        worker.api.put(sale.admin_path, definition(stock=1, max_abandoned=1), token=stack.admin_token).expect(
+            200
+        )
+        sale.wait_for(entry, "pending_payment")
+        trap.release()
+
+        assert sale.wait_for(entry, "cancelled")["abandoned"] is False
+        worker.stop()
+
+    sale.buy_when_possible("ann", key="again")
 
 
 def test_a_damaged_record_of_a_waiting_order_is_mended_and_keeps_its_turn(stack, new_sale):

@@ -138,7 +138,7 @@ def test_a_draw_without_a_beacon_ranks_every_item_and_serves_in_that_order(stack
     late = sale.placed(sale.buy("vip-late", sku="shoe").expect(202))
     assert (late["place"], late["ticket"], late["tier"]) == (16, None, None)
     sale.wait_for_line("sock", waiting=0, serving=1, remaining=2)
-    ordinary = sale.order("late", sku="sock")
+    ordinary = sale.written(sale.buy_when_possible("late", sku="sock", wait=False))
     assert (ordinary["status"], ordinary["place"], ordinary["ticket"]) == ("pending_payment", None, None)
     sale.shop_cancels(shoes[5]).expect(200)
     sale.buyer_cancels(shoes[0]).expect(202)
@@ -163,6 +163,7 @@ def test_a_draw_with_a_beacon_fixes_its_list_and_then_waits_for_the_value(new_sa
     opened = sale.public()["draw"]
     sleep_until(parse_time(opened["closes_at"]) + 0.01)
     latecomers = [sale.buy("just too late").expect(202)]
+    sale.buyer_cancels(entries[1]).expect(202)  # Too late to leave the list, although it is not fixed yet.
 
     closed = sale.wait_for_draw("closed")
 
@@ -172,9 +173,9 @@ def test_a_draw_with_a_beacon_fixes_its_list_and_then_waits_for_the_value(new_sa
     latecomers.append(sale.buy("much too late").expect(202))
     assert [(order["status"], order["ticket"]) for order in latecomers] == [("waiting", None)] * 2
     assert sale.buy("script", wait=False).outcome == SOLD_OUT
-    sale.wait_for_line(waiting=9, serving=0, remaining=0, in_stock=False, may_return=True)
-    gone = sale.shop_cancels(entries[0]).expect(200)
-    assert (gone["ticket"], gone["tier"]) == (entries[0]["ticket"], 1)
+    sale.wait_for_line(waiting=8, serving=0, remaining=0, in_stock=False, may_return=True)
+    gone = [sale.shop_cancels(entries[0]).expect(200), sale.wait_for(entries[1], "cancelled")]
+    assert list_of(gone) == list_of(entries[:2])
     for value in ("", " 1", "1 ", "1\n2", "x" * 1025, 1, None):
         assert sale.send_beacon(value).blames("beacon_value")
     assert sale.get().expect(200)["draw"] == closed
@@ -184,10 +185,10 @@ def test_a_draw_with_a_beacon_fixes_its_list_and_then_waits_for_the_value(new_sa
 
     secret = drawn["draw"]["secret"]
     assert drawn["draw"] == closed | {"state": "drawn", "secret": secret, "beacon_value": "乱数 8f3a"}
-    staying = [order for order in check_draw(sale, entries) if order["id"] != gone["id"]]
-    assert sale.in_ledger(gone) == gone, "its place is a gap"
+    staying = [order for order in check_draw(sale, entries) if order["status"] != "cancelled"]
+    assert list(map(sale.in_ledger, gone)) == gone, "their places are gaps"
     assert [sale.placed(order)["place"] for order in latecomers] == [8, 9]
-    sale.wait_for_line(waiting=5, serving=staying[2]["place"])
+    sale.wait_for_line(waiting=4, serving=staying[2]["place"])
     assert sale.send_beacon("乱数 8f3a").expect(200)["version"] == drawn["version"] == 3
     assert sale.send_beacon("another").outcome == INVALID_STATE
     assert sale.patch({"draw": {"beacon": "another"}}).outcome == SALE_IN_USE
@@ -317,6 +318,7 @@ def test_a_draw_cannot_be_changed_once_it_has_an_entry(new_sale):
             assert reply.outcome == SALE_IN_USE
             assert "draw" in reply.json["detail"]
     assert sale.patch({"entry": "open", "draw": None}).outcome == SALE_IN_USE
+    assert sale.patch({"vip": {}}).outcome == SALE_IN_USE, "it would change the tiers"
     assert sale.patch({"ends_at": "8000-01-01T00:00:00Z"}).blames("closes_at")
     assert sale.patch({"shards": 2}).blames("shards")
 

@@ -283,13 +283,16 @@ def test_no_racing_purchase_or_late_payment_overtakes(stack, new_sale, backgroun
     sale = new_sale(stock=1)
     holder = sale.order("holder")
     line = [sale.join(buyer) for buyer in buyers(9)]
-    is_over = threading.Event()
+    scripts, is_over = buyers(4, "script"), threading.Event()
+    for buyer in scripts[:2]:  # Redis answers those who have had an order, and memory answers the others.
+        sale.shop_cancels(sale.join(buyer, key="earlier")).expect(200)
 
     def snipe(buyer, gateway):
         with gateway.connect() as connection:
-            return tally(sale.buy(buyer, via=connection) for _ in iter(lambda: is_over.wait(0.002), True))
+            tries = iter(lambda: is_over.wait(0.005), True)
+            return tally(sale.buy(buyer, key="k", via=connection) for _ in tries)
 
-    snipers = [background(snipe, f"script-{n}", gateway) for n, gateway in enumerate(stack.gateways * 2)]
+    snipers = [background(snipe, *pair) for pair in zip(scripts, stack.gateways * 2, strict=True)]
     try:
         for entry in line[:-1]:
             make_overdue(stack, holder)
@@ -311,7 +314,9 @@ def test_nobody_overtakes_an_entry_that_the_ledger_has_yet_to_write(stack, new_s
         make_overdue(stack, holder)
         sale.wait_for(holder, "expired")
 
+        assert sale.remaining_now() == 0
         assert tally(in_parallel(sale.buy, buyers(8))) == {SOLD_OUT: 8}
+        assert sale.buy("holder", key="again").outcome == SOLD_OUT
         assert verdict(sale.pay(holder)) == ("refund_due", "expired")
 
     sale.wait_for(entry, "pending_payment")

@@ -27,9 +27,11 @@ def print_lines(evidence: Evidence) -> None:
     draws = [sale["draw"] for sale in evidence.sales.values() if sale.get("draw")]
     print_table("Draws", Counter("with a beacon" if draw["beacon"] else "without one" for draw in draws))
     entries = [order for order in evidence.orders.values() if is_entry(evidence, order)]
-    print_table("Entries", Counter("in a draw's list" if order.ticket else "in none" for order in entries))
+    print_table("Entries", Counter("with a ticket" if order.ticket else "without one" for order in entries))
     served = (order for order in entries if order.pay_by)
-    print_table("Served from a line", Counter("by a draw" if order.ticket else "in turn" for order in served))
+    print_table(
+        "Served from a line", Counter("with a ticket" if order.ticket else "without one" for order in served)
+    )
     turns = (turn.way for line in lines(evidence) for turn in line.turns if line.waiting_through(turn))
     print_table("Holds made while others waited", Counter(turns))
     for phase, faults in faults_by_phase(evidence).items():

@@ -1,5 +1,5 @@
-/* The `draw` job: takes each draw from its close until every entry has its place. ledger/line/steps.h has the
- * steps. The `line` job serves the winners as soon as they have theirs, which they get first. */
+/* The `draw` job: takes each draw from its close until every entry has its place. ledger/sales/draw_steps.h
+ * has the steps. The `line` job serves the winners as soon as they have theirs, which they get first. */
 #include "common/base/clock.h"
 #include "common/telemetry/metrics.h"
 #include "order-worker/ledger/line/draws.h"

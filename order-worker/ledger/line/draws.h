@@ -1,9 +1,9 @@
-/* Keeps promise 8 of docs/architecture.md. A draw goes through the steps in steps.h. PostgreSQL does the
- * sorting, so a worker's memory does not grow with the entries. */
+/* Keeps promise 8 of docs/architecture.md. A draw goes through the steps in sales/draw_steps.h. PostgreSQL
+ * does the sorting, so a worker's memory does not grow with the entries. */
 #pragma once
 
 #include "order-worker/ledger/ledger.h"
-#include "order-worker/ledger/line/steps.h"
+#include "order-worker/ledger/sales/draw_steps.h"
 
 #define DUE_DRAWS_MAX 256
 

@@ -1,8 +1,8 @@
 #include "order-worker/ledger/orders/payments.h"
 
 #include "ledger_sql.h"
-#include "order-worker/ledger/line/entries.h"
 #include "order-worker/ledger/orders/capacity.h"
+#include "order-worker/ledger/orders/entries.h"
 #include "order-worker/ledger/sales/held_sales.h"
 #include "proto/transition.h"
 

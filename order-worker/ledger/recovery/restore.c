@@ -3,10 +3,10 @@
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "ledger_sql.h"
-#include "order-worker/ledger/line/steps.h"
 #include "order-worker/ledger/orders/write_set.h"
 #include "order-worker/ledger/outbox/outbox.h"
 #include "order-worker/ledger/outbox/webhooks.h"
+#include "order-worker/ledger/sales/draw_steps.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

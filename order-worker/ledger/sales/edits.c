@@ -2,8 +2,8 @@
 
 #include "common/crypto/crypto.h"
 #include "ledger_sql.h"
-#include "order-worker/ledger/line/steps.h"
 #include "order-worker/ledger/outbox/outbox.h"
+#include "order-worker/ledger/sales/draw_steps.h"
 #include "order-worker/ledger/sales/held_sales.h"
 
 bool edit_respects_orders(const struct sale *sale, const struct sale *next, const char *sku,

@@ -1,9 +1,9 @@
-#include "order-worker/ledger/line/entries.h"
+#include "order-worker/ledger/orders/entries.h"
 
 #include "common/base/alloc.h"
 #include "ledger_sql.h"
-#include "order-worker/ledger/line/steps.h"
 #include "order-worker/ledger/pg/query.h"
+#include "order-worker/ledger/sales/draw_steps.h"
 
 #include <stdlib.h>
 

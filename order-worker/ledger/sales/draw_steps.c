@@ -1,4 +1,4 @@
-#include "order-worker/ledger/line/steps.h"
+#include "order-worker/ledger/sales/draw_steps.h"
 
 #include "ledger_sql.h"
 #include "order-worker/ledger/pg/query.h"

@@ -17,7 +17,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_BODY_BYTES = 4096, WARM_UP_US = 3000000, WARM_UP_POLL_MS = 5 };
+enum { MAX_BODY_BYTES = 16384, WARM_UP_US = 3000000, WARM_UP_POLL_MS = 5 };
 
 struct thread {
     struct process *process;

@@ -2,6 +2,7 @@
 
 #include "common/base/alloc.h"
 #include "common/json/write.h"
+#include "proto/order_json.h"
 
 static const struct {
     const char *name; /* NULL for EVENT_ORDER_STATUS, which is named after the order's status. */
@@ -14,6 +15,7 @@ static const struct {
     [EVENT_SALE_SNAPSHOT] = {"sale.snapshot", .is_of_sale = true, .is_snapshot = true},
     [EVENT_ORDER_SNAPSHOT] = {"order.snapshot", .is_snapshot = true},
     [EVENT_ORDER_RANKED] = {.name = "order.ranked"},
+    [EVENT_ORDER_UPDATED] = {.name = "order.updated"},
 };
 _Static_assert(COUNT_OF(types) == EVENT_TYPE_COUNT, "each type of event needs a row");
 

@@ -2,9 +2,9 @@
 
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
-#include "common/json/write.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define STATUS_NAME(constant, name, holding) name,
 #define STATUS_HOLDING(constant, name, holding) holding,
@@ -12,6 +12,7 @@ static const enum holding status_holdings[] = {ORDER_STATUSES(STATUS_HOLDING)};
 const char *const order_status_names[] = {ORDER_STATUSES(STATUS_NAME) NULL};
 const char *const order_reason_names[] = {"", "sold_out", "limit_reached", NULL};
 const char *const payment_status_names[] = {"accepted", "refund_due", "refunded", NULL};
+const char *const payment_reason_names[] = {"", "late", "duplicate", "wrong_amount", "not_payable", NULL};
 
 void order_set_queued(struct order *order, int64_t created_at_ms) {
     order->status = ORDER_QUEUED;
@@ -23,8 +24,12 @@ void order_set_queued(struct order *order, int64_t created_at_ms) {
     order->version = 0;
     order->created_at_ms = order->updated_at_ms = created_at_ms;
     order->pay_by_ms = TIME_NONE;
+    order->restocked = (struct line_units){{0}};
     order->payments = NULL;
-    order->payment_count = 0;
+    order->refunds = NULL;
+    order->adjustments = NULL;
+    order->metadata = NULL;
+    order->payment_count = order->refund_count = order->adjustment_count = 0;
 }
 
 void order_set_waiting(struct order *order, enum tier tier) {
@@ -33,28 +38,34 @@ void order_set_waiting(struct order *order, enum tier tier) {
     order->tier = tier;
 }
 
-void order_copy(struct order *to, const struct order *from) {
-    *to = *from;
-    to->payments = NULL;
-    to->payment_count = 0;
-    for (size_t i = 0; i < from->payment_count; i++) *order_add_payment(to) = from->payments[i];
+static void *duplicate(const void *elements, size_t count, size_t size) {
+    return elements != NULL ? memcpy(alloc_resize(NULL, count, size), elements, count * size) : NULL;
 }
 
-/* Compares the JSON documents, which show every field. */
-bool order_equals(const struct order *a, const struct order *b) {
-    struct buffer both = {0};
-    order_write_document(a, &both);
-    size_t len = both.len;
-    order_write_document(b, &both);
-    bool same = slice_equals(slice_bytes(both.data, len), slice_after(buffer_slice(&both), len));
-    buffer_free(&both);
-    return same;
+void order_copy(struct order *to, const struct order *from) {
+    *to = *from;
+    to->cart = duplicate(from->cart, from->cart_count, sizeof *from->cart);
+    to->payments = duplicate(from->payments, from->payment_count, sizeof *from->payments);
+    to->refunds = duplicate(from->refunds, from->refund_count, sizeof *from->refunds);
+    to->adjustments = duplicate(from->adjustments, from->adjustment_count, sizeof *from->adjustments);
+    to->metadata = from->metadata != NULL ? must(strdup(from->metadata)) : NULL;
 }
 
 void order_clear(struct order *order) {
+    if (order->cart == NULL && order->payments == NULL && order->refunds == NULL && order->adjustments == NULL &&
+        order->metadata == NULL)
+        return; /* As for every refusal. */
+    free(order->cart);
     free(order->payments);
+    free(order->refunds);
+    free(order->adjustments);
+    free(order->metadata);
+    order->cart = NULL;
     order->payments = NULL;
-    order->payment_count = 0;
+    order->refunds = NULL;
+    order->adjustments = NULL;
+    order->metadata = NULL;
+    order->cart_count = order->payment_count = order->refund_count = order->adjustment_count = 0;
 }
 
 void orders_free(struct order *orders, size_t count) {
@@ -92,17 +103,126 @@ static bool has_fitting_deadline(const struct order *order) {
     return has_deadline != was_never_payable && !order->is_given_up;
 }
 
-bool order_is_coherent(const struct order *order) {
-    size_t accepted = 0;
-    for (size_t i = 0; i < order->payment_count; i++) {
-        if (order_find_payment(order, order->payments[i].id) != &order->payments[i]) return false;
-        accepted += order->payments[i].status == PAYMENT_ACCEPTED;
+static bool has_fitting_lines(const struct order *order) {
+    bool was_paid = order_status_holding(order->status) == HOLDING_PAID;
+    int64_t quantity = 0, amount = 0, listed[CART_MAX_LINES] = {0};
+    for (size_t i = 0; i < order_line_count(order); i++) {
+        struct order_line line = order_line(order, i);
+        for (size_t j = 0; j < order->refund_count; j++) listed[i] += order->refunds[j].restocked.of[i];
+        int64_t cost;
+        if (line.kept < 0 || (line.kept < line.quantity && !was_paid) || listed[i] > order->restocked.of[i] ||
+            order_find_line(order, line.sku) != (ptrdiff_t)i ||
+            __builtin_mul_overflow(line.price, line.quantity, &cost) || __builtin_add_overflow(amount, cost, &amount))
+            return false;
+        quantity += line.quantity;
     }
-    if (order->status == ORDER_QUEUED || order->version <= 0) return false;
-    if (accepted != (order->status == ORDER_PAID)) return false;
-    if ((order->reason != REASON_NONE) != (order->status == ORDER_REJECTED)) return false;
-    if (!has_fitting_deadline(order)) return false;
-    return order->status == ORDER_REFUNDED || order->holds_units == order_status_holds_units(order->status);
+    if (order->holds_units != (order_status_holds_units(order->status) && order_keeps_units(order))) return false;
+    bool has_waited = order->status == ORDER_WAITING || order->place != PLACE_NONE || order->tier != TIER_NONE;
+    return quantity == order->quantity && (!order_is_cart(order) || (amount == order->amount && !has_waited));
+}
+
+static bool has_fitting_money(const struct order *order) {
+    int64_t total = order_total(order);
+    const struct payment *buying = order_find_buying_payment(order);
+    for (size_t i = 0; i < order->payment_count; i++) {
+        const struct payment *payment = &order->payments[i];
+        if (order_find_payment(order, payment->id) != payment) return false;
+        if (payment != buying && (payment->reason == PAYMENT_BOUGHT || payment->status == PAYMENT_ACCEPTED))
+            return false;
+    }
+    for (size_t i = 0; i < order->refund_count; i++) {
+        if (order_find_refund(order, order->refunds[i].id) != &order->refunds[i]) return false;
+    }
+    if (total < 0 || total > JSON_MAX_INTEGER) return false;
+    if (buying == NULL) return order->status != ORDER_REFUNDED && (order->status != ORDER_PAID || total == 0);
+    if (order_listed_refunds_of(order, buying) > order_paid_by(order, buying)) return false;
+    return (order->status == ORDER_PAID && buying->status == PAYMENT_ACCEPTED) ||
+           (order->status == ORDER_REFUNDED && buying->status == PAYMENT_REFUNDED);
+}
+
+bool order_is_coherent(const struct order *order) {
+    return order->status != ORDER_QUEUED && order->version > 0 &&
+           (order->reason != REASON_NONE) == (order->status == ORDER_REJECTED) && has_fitting_deadline(order) &&
+           has_fitting_lines(order) && has_fitting_money(order);
+}
+
+/* Lines. */
+
+struct order_line order_line(const struct order *order, size_t index) {
+    int64_t restocked = order->restocked.of[index];
+    if (order_is_cart(order)) {
+        const struct cart_line *line = &order->cart[index];
+        return (struct order_line){line->sku, line->quantity, line->price, line->quantity - restocked};
+    }
+    int64_t price = order->quantity > 1 ? order->amount / order->quantity : order->amount;
+    return (struct order_line){order->sku, order->quantity, price, order->quantity - restocked};
+}
+
+ptrdiff_t order_find_line(const struct order *order, const char *sku) {
+    for (size_t i = 0; i < order_line_count(order); i++) {
+        if (strcmp(order_line(order, i).sku, sku) == 0) return (ptrdiff_t)i;
+    }
+    return -1;
+}
+
+bool order_keeps_units(const struct order *order) {
+    for (size_t i = 0; i < order_line_count(order); i++) {
+        if (order_line(order, i).kept > 0) return true;
+    }
+    return false;
+}
+
+void order_set_lines(struct order *order, const struct cart_line *lines, size_t count) {
+    memcpy(order->sku, lines->sku, sizeof order->sku);
+    order->quantity = 0;
+    for (size_t i = 0; i < count; i++) order->quantity += lines[i].quantity;
+    order->cart = count > 1 ? duplicate(lines, count, sizeof *lines) : NULL;
+    order->cart_count = count > 1 ? count : 0;
+}
+
+bool order_same_units(const struct order *a, const struct order *b) {
+    for (size_t i = 0; i < order_line_count(a); i++) {
+        struct order_line line = order_line(a, i);
+        ptrdiff_t other = order_find_line(b, line.sku);
+        if (other < 0 || order_line(b, (size_t)other).quantity != line.quantity) return false;
+    }
+    return order_line_count(a) == order_line_count(b);
+}
+
+/* Money. */
+
+int64_t order_total(const struct order *order) {
+    int64_t total = order->amount;
+    for (size_t i = 0; i < order->adjustment_count; i++) total += order->adjustments[i].amount;
+    return total;
+}
+
+int64_t order_paid_by(const struct order *order, const struct payment *payment) {
+    return payment->amount != AMOUNT_NONE ? payment->amount : order_total(order);
+}
+
+int64_t order_listed_refunds_of(const struct order *order, const struct payment *payment) {
+    int64_t sum = 0;
+    for (size_t i = 0; i < order->refund_count; i++) {
+        if (&order->payments[order->refunds[i].payment] == payment) sum += order->refunds[i].amount;
+    }
+    return sum;
+}
+
+int64_t order_refunded_of(const struct order *order, const struct payment *payment) {
+    int64_t listed = order_listed_refunds_of(order, payment);
+    bool is_whole = payment->status == PAYMENT_REFUNDED && !payment->is_awaited;
+    return is_whole ? MAX(listed, order_paid_by(order, payment)) : listed;
+}
+
+int64_t order_owed(const struct order *order) {
+    int64_t owed = 0;
+    for (size_t i = 0; i < order->payment_count; i++) {
+        const struct payment *payment = &order->payments[i];
+        if (payment->status == PAYMENT_REFUND_DUE)
+            owed += MAX(0, order_paid_by(order, payment) - order_refunded_of(order, payment));
+    }
+    return MIN(owed, JSON_MAX_INTEGER);
 }
 
 struct payment *order_find_payment(const struct order *order, const char *payment_id) {
@@ -112,151 +232,80 @@ struct payment *order_find_payment(const struct order *order, const char *paymen
     return NULL;
 }
 
+struct payment *order_find_buying_payment(const struct order *order) {
+    for (size_t i = 0; i < order->payment_count; i++) {
+        if (order->payments[i].reason == PAYMENT_BOUGHT) return &order->payments[i];
+    }
+    return NULL;
+}
+
+const struct refund *order_find_refund(const struct order *order, const char *refund_id) {
+    for (size_t i = 0; i < order->refund_count; i++) {
+        if (strcmp(order->refunds[i].id, refund_id) == 0) return &order->refunds[i];
+    }
+    return NULL;
+}
+
 struct payment *order_add_payment(struct order *order) {
     order->payments = alloc_resize(order->payments, order->payment_count + 1, sizeof *order->payments);
     return memset(&order->payments[order->payment_count++], 0, sizeof *order->payments);
 }
 
-void order_write_purchase(const struct order *order, struct buffer *out) {
-    char id[ORDER_ID_SIZE];
-    order_id_format(&order->id, id);
-    json_put_string(out, "id", id);
-    json_put_string(out, "sale", order->sale);
-    json_put_string(out, "buyer", order->buyer);
-    json_put_string(out, "sku", order->sku);
-    json_put_integer(out, "quantity", order->quantity);
-    json_put_integer(out, "amount", order->amount);
-    json_put_string(out, "currency", order->currency);
-    json_put_time(out, "created_at", order->created_at_ms);
+struct refund *order_add_refund(struct order *order) {
+    order->refunds = alloc_resize(order->refunds, order->refund_count + 1, sizeof *order->refunds);
+    return memset(&order->refunds[order->refund_count++], 0, sizeof *order->refunds);
 }
 
-void order_write(const struct order *order, struct buffer *out) {
-    char ticket[TICKET_SIZE];
-    if (order->tier != TIER_NONE) order_id_ticket(&order->id, ticket);
-    order_write_purchase(order, out);
-    json_put_string(out, "status", order_status_names[order->status]);
-    json_put_bool(out, "holds_units", order->holds_units);
-    json_put_integer(out, "version", order->version);
-    json_put_string(out, "reason", order->reason != REASON_NONE ? order_reason_names[order->reason] : NULL);
-    json_put_time(out, "updated_at", order->updated_at_ms);
-    json_put_time(out, "pay_by", order->pay_by_ms);
-    json_put_string(out, "ticket", order->tier != TIER_NONE ? ticket : NULL);
-    json_put_optional(out, "tier", order_shown_tier(order), NO_SHOWN_TIER);
-    json_put_optional(out, "place", order->place, PLACE_NONE);
-    json_put_bool(out, "abandoned", order_is_abandoned(order));
-    json_begin_array(out, "payments");
-    order_write_payments(order, out);
-    json_end_array(out);
+struct adjustment *order_add_adjustment(struct order *order) {
+    order->adjustments = alloc_resize(order->adjustments, order->adjustment_count + 1, sizeof *order->adjustments);
+    return memset(&order->adjustments[order->adjustment_count++], 0, sizeof *order->adjustments);
 }
 
-void order_write_document(const struct order *order, struct buffer *out) {
-    json_begin(out);
-    order_write(order, out);
-    json_end_object(out);
+/* Details. */
+
+static int32_t inferred_restocked(const struct order *order) {
+    return order->status == ORDER_REFUNDED && !order->holds_units ? (int32_t)order->quantity : 0;
 }
 
-void orders_write(const struct order *orders, size_t count, struct buffer *out) {
-    json_begin_array(out, "orders");
-    for (size_t i = 0; i < count; i++) {
-        json_begin_object(out, NULL);
-        order_write(&orders[i], out);
-        json_end_object(out);
-    }
-    json_end_array(out);
+static bool is_of_amount(const struct order *order, const struct payment *payment) {
+    return payment->amount == AMOUNT_NONE || payment->amount == order->amount;
 }
 
-void payment_write(const struct payment *payment, struct buffer *out) {
-    json_put_string(out, "id", payment->id);
-    json_put_string(out, "status", payment_status_names[payment->status]);
-    json_put_optional(out, "amount", payment->amount, AMOUNT_NONE);
-    json_put_time(out, "at", payment->at_ms);
-}
-
-void order_write_payments(const struct order *order, struct buffer *out) {
+static const struct payment *inferred_buying_payment(const struct order *order) {
     for (size_t i = 0; i < order->payment_count; i++) {
-        json_begin_object(out, NULL);
-        payment_write(&order->payments[i], out);
-        json_end_object(out);
+        const struct payment *payment = &order->payments[i];
+        if (payment->status == PAYMENT_ACCEPTED ||
+            (payment->status == PAYMENT_REFUNDED && order->status == ORDER_REFUNDED && is_of_amount(order, payment)))
+            return payment;
     }
+    return NULL;
 }
 
-bool order_read_purchase(const struct json_object *object, struct order *order) {
-    int64_t created_at_ms;
-    const char *id;
-    if (!json_read_text(object, "id", JSON_REQUIRED, ORDER_ID_SIZE - 1, &id)) return false;
-    if (!order_id_parse(slice_of(id), &order->id)) return json_refuse(object, "id", "is not an order's id");
-    if (!name_read(object, "sale", JSON_REQUIRED, order->sale) ||
-        !buyer_read(object, "buyer", order->buyer) || !name_read(object, "sku", JSON_REQUIRED, order->sku) ||
-        !json_read_integer(object, "quantity", JSON_REQUIRED, 1, ORDER_MAX_QUANTITY, &order->quantity) ||
-        !json_read_integer(object, "amount", JSON_REQUIRED, 0, JSON_MAX_INTEGER, &order->amount) ||
-        !currency_read(object, order->currency) ||
-        !json_read_time(object, "created_at", JSON_REQUIRED, &created_at_ms)) {
-        return false;
-    }
-    order_set_queued(order, created_at_ms);
-    return true;
+static enum payment_reason inferred_reason(const struct order *order, const struct payment *payment) {
+    const struct payment *buying = inferred_buying_payment(order);
+    if (payment == buying) return PAYMENT_BOUGHT;
+    if (!is_of_amount(order, payment)) return PAYMENT_WRONG_AMOUNT;
+    if (buying != NULL) return buying < payment ? PAYMENT_DUPLICATE : PAYMENT_LATE;
+    return order->status == ORDER_EXPIRED ? PAYMENT_LATE : PAYMENT_NOT_PAYABLE;
 }
 
-bool order_read_tier(const struct json_object *object, struct order *order) {
-    int64_t shown = NO_SHOWN_TIER;
-    if (!json_read_integer(object, "tier", JSON_NULLABLE, 0, TIER_ORDINARY - TIER_VIP, &shown)) return false;
-    order->tier = (enum tier)(shown + TIER_VIP);
-    return true;
+bool order_has_details(const struct order *order) {
+    return order_is_cart(order) || order->adjustment_count > 0 || order->refund_count > 0 ||
+           order->metadata != NULL || order->restocked.of[0] != inferred_restocked(order);
 }
 
-static bool read_payment(const struct json_object *object, struct payment *payment) {
-    const char *id;
-    int status;
-    payment->amount = AMOUNT_NONE;
-    if (!json_expect_object(object, NULL) ||
-        !json_read_text(object, "id", JSON_REQUIRED, PAYMENT_ID_SIZE - 1, &id) ||
-        !json_read_choice(object, "status", JSON_REQUIRED, payment_status_names, &status) ||
-        !json_read_integer(object, "amount", JSON_NULLABLE, 0, JSON_MAX_INTEGER, &payment->amount) ||
-        !json_read_time(object, "at", JSON_REQUIRED, &payment->at_ms)) {
-        return false;
-    }
-    payment->status = (enum payment_status)status;
-    return slice_copy(slice_of(id), payment->id, sizeof payment->id);
-}
-
-static bool read_payments(const cJSON *array, struct order *order, struct error *error) {
-    const cJSON *node;
-    cJSON_ArrayForEach (node, array) {
-        if (order->payment_count == ORDER_MAX_PAYMENTS)
-            return error_set(error, "`payments` must have at most %d elements", ORDER_MAX_PAYMENTS);
-        if (!read_payment(&(struct json_object){node, "payments[]", error}, order_add_payment(order)))
-            return false;
+bool order_has_inferable_reasons(const struct order *order) {
+    for (size_t i = 0; i < order->payment_count; i++) {
+        if (order->payments[i].reason != inferred_reason(order, &order->payments[i])) return false;
     }
     return true;
 }
 
-bool order_read_payments(struct order *order, struct slice text, struct error *error) {
-    cJSON *array = json_parse(text, error);
-    bool valid = array != NULL && read_payments(array, order, error);
-    cJSON_Delete(array);
-    return valid;
+void order_infer_restocked(struct order *order) {
+    order->restocked.of[0] = inferred_restocked(order);
 }
 
-bool order_read(const struct json_object *object, struct order *order) {
-    int status, reason = REASON_NONE;
-    bool is_abandoned = false;
-    const cJSON *payments;
-    if (!json_expect_object(object, NULL) || !order_read_purchase(object, order) ||
-        !json_read_choice(object, "status", JSON_REQUIRED, order_status_names, &status) ||
-        !json_read_choice(object, "reason", JSON_NULLABLE, order_reason_names, &reason) ||
-        !json_read_bool(object, "holds_units", JSON_REQUIRED, &order->holds_units) ||
-        !json_read_integer(object, "version", JSON_REQUIRED, 1, INT32_MAX, &order->version) ||
-        !json_read_time(object, "updated_at", JSON_REQUIRED, &order->updated_at_ms) ||
-        !json_read_time(object, "pay_by", JSON_NULLABLE, &order->pay_by_ms) ||
-        !order_read_tier(object, order) ||
-        !json_read_integer(object, "place", JSON_NULLABLE, 1, PLACE_MAX, &order->place) ||
-        !json_read_bool(object, "abandoned", JSON_OPTIONAL, &is_abandoned) ||
-        !json_read_array(object, "payments", JSON_REQUIRED, 0, ORDER_MAX_PAYMENTS, &payments) ||
-        !read_payments(payments, order, object->error)) {
-        return false;
-    }
-    order->status = (enum order_status)status;
-    order->reason = (enum order_reason)reason;
-    order->is_given_up = is_abandoned && order->status != ORDER_EXPIRED;
-    return order_is_coherent(order) || json_refuse(object, "status", "does not fit the rest of the order");
+void order_infer_reasons(struct order *order) {
+    for (size_t i = 0; i < order->payment_count; i++)
+        order->payments[i].reason = inferred_reason(order, &order->payments[i]);
 }

@@ -1,6 +1,7 @@
 #include "proto/request.h"
 
 #include "common/json/write.h"
+#include "proto/order_json.h"
 
 #define REQUEST_FORMAT 1
 
@@ -41,7 +42,9 @@ static bool read_request(const struct json_object *object, struct order_request 
     bool waits = false;
     if (!order_read_purchase(object, order) || !json_read_bool(object, "wait", JSON_OPTIONAL, &waits))
         return false;
+    order_set_queued(order, order->created_at_ms); /* The purchase alone counts, not what has been restocked. */
     if (!waits) return true;
+    if (order_is_cart(order)) return json_refuse(object, "wait", "cannot go with several lines");
     order_set_waiting(order, TIER_NONE);
     return order_read_tier(object, order) &&
            (order->quantity <= ORDER_MAX_WAITING_QUANTITY ||
@@ -49,8 +52,10 @@ static bool read_request(const struct json_object *object, struct order_request 
 }
 
 bool order_request_parse(struct slice text, struct order_request *request, struct error *error) {
+    request->order = (struct order){0};
     cJSON *document = json_parse(text, error);
     bool valid = document != NULL && read_request(&(struct json_object){document, "", error}, request);
     cJSON_Delete(document);
+    if (!valid) order_clear(&request->order);
     return valid;
 }

@@ -28,5 +28,6 @@ struct request_message {
 struct request_message order_request_write(enum request_type type, const struct order *order,
                                            const struct trace *trace, struct buffer *scratch);
 
-/* Ignores unknown members, so that members can be added within a format version. */
+/* Ignores unknown members, so that members can be added within a format version. After success, clear the
+ * order. */
 bool order_request_parse(struct slice text, struct order_request *request, struct error *error);

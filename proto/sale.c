@@ -3,16 +3,23 @@
 #include "common/base/clock.h"
 #include "common/crypto/crypto.h"
 #include "common/json/write.h"
+#include "proto/metadata.h"
+#include "proto/quota.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
 const char *const late_payment_names[] = {"accept", "refund", NULL};
+const char *const free_orders_names[] = {"hold", "confirm", NULL};
 const char *const entry_names[] = {"open", "token", "draw", NULL};
 
 void sale_free(struct sale *sale) {
     if (sale == NULL) return;
     cJSON_Delete(sale->document);
+    for (size_t i = 0; i < sale->item_count; i++) free(sale->items[i].metadata);
+    for (size_t i = 0; i < sale->quota_count; i++) free(sale->quotas[i].items);
+    free(sale->metadata);
+    free(sale->quotas);
     free(sale->by_sku);
     free(sale->items);
     free(sale);
@@ -44,6 +51,8 @@ static void write_terms_but_draw(const struct sale *sale, struct buffer *out) {
     given_time_write(out, "ends_at", sale->ends_at_ms);
     json_put_optional(out, "per_buyer_limit", sale->per_buyer_limit, UNLIMITED);
     json_put_integer(out, "payment_seconds", sale->payment_seconds);
+    json_put_integer(out, "max_lines", sale->max_lines);
+    json_put_string(out, "free_orders", free_orders_names[sale->free_orders]);
     json_put_string(out, "entry", entry_names[sale->entry]);
     json_put_integer(out, "max_waiting", sale->max_waiting);
     json_put_optional(out, "max_abandoned", sale->max_abandoned, UNLIMITED);
@@ -62,14 +71,22 @@ void item_write_terms(const struct item *item, struct buffer *out) {
     json_put_optional(out, "per_buyer_limit", item->per_buyer_limit, UNLIMITED);
 }
 
-static void write_item(const struct item *item, const struct item_counts *counts, struct buffer *out) {
+void item_write_stock(const struct item *item, struct buffer *out) {
+    json_put_optional(out, "stock", item->has_null_stock ? -1 : item->stock, -1);
+}
+
+/* A stored item has `metadata` only if it has any: the first release refuses an item with a member it lacks. */
+static void write_item(const struct item *item, const struct item_counts *counts, const struct quota_room *room,
+                       struct buffer *out) {
     json_begin_object(out, NULL);
     item_write_terms(item, out);
-    json_put_integer(out, "stock", item->stock);
+    item_write_stock(item, out);
+    if (counts != NULL || item->metadata != NULL) metadata_write(item->metadata, out);
     if (counts != NULL) {
-        json_put_integer(out, "available", item->stock - counts->held - counts->paid);
+        json_put_integer(out, "available", quota_room_shown_for(room, item, counts->held + counts->paid));
         json_put_integer(out, "held", counts->held);
         json_put_integer(out, "paid", counts->paid);
+        json_put_integer(out, "refunded", MIN(counts->refunded, counts->paid)); /* They are read a moment apart. */
         json_put_integer(out, "waiting", counts->waiting);
         json_put_integer(out, "serving", counts->serving);
     }
@@ -94,10 +111,14 @@ static void write_definition(const struct sale *sale, const struct sale_counts *
     }
     json_put_integer(out, "shards", sale->shards);
     json_put_string(out, "redis_pool", sale->redis_pool[0] != '\0' ? sale->redis_pool : NULL);
+    metadata_write(sale->metadata, out);
+    struct quota_room room;
+    if (counts != NULL) quota_room_count(&room, sale, counts);
     json_begin_array(out, "items");
     for (size_t i = 0; i < sale->item_count; i++)
-        write_item(&sale->items[i], counts != NULL ? &counts->items[i] : NULL, out);
+        write_item(&sale->items[i], counts != NULL ? &counts->items[i] : NULL, &room, out);
     json_end_array(out);
+    quotas_write(sale, counts, "quotas", out);
     json_begin_array(out, "limits");
     for (size_t i = 0; i < sale->rule_count; i++) rule_write(&sale->rules[i], out);
     json_end_array(out);

@@ -12,22 +12,39 @@
 
 #define SALE_FORMAT 1
 #define SALE_MAX_ITEMS 1000
+#define SALE_MAX_QUOTAS 200
+#define ITEM_MAX_QUOTAS 8
 #define SALE_MAX_RULES 8
 #define SALE_MAX_SHARDS 64
 #define SALE_MAX_UNITS INT64_C(1000000000000)
+#define SALE_MAX_BYTES (7 << 20) /* Of its JSON, so that its event fits in a message. */
+#define MAX_PAYMENT_DAYS 30
 #define SALE_DEFAULT_MAX_ABANDONED 5
 #define UNLIMITED 0 /* As a per-buyer limit, `max_unpaid` or `max_abandoned`. */
 
 struct item {
-    char sku[NAME_SIZE];
+    char sku[SKU_SIZE];
     const char *name, *image_url; /* Or NULL. */
     int64_t price, stock, per_buyer_limit;
+    bool has_null_stock; /* Only its quotas limit it, and `stock` is SALE_MAX_UNITS. */
+    uint8_t quota_count, quotas[ITEM_MAX_QUOTAS]; /* Their positions among the sale's. */
+    char *metadata;
+};
+
+/* Capacity that items share. See quota.h. */
+struct quota {
+    char id[NAME_SIZE];
+    int64_t stock;
+    const struct item **items; /* In the shop's order. */
+    size_t item_count;
 };
 
 enum late_payment { LATE_PAYMENT_ACCEPT, LATE_PAYMENT_REFUND };
+enum free_orders { FREE_ORDERS_HOLD, FREE_ORDERS_CONFIRM };
 enum sale_entry { ENTRY_OPEN, ENTRY_TOKEN, ENTRY_DRAW };
 
 extern const char *const late_payment_names[];
+extern const char *const free_orders_names[];
 extern const char *const entry_names[];
 
 /* In a sale that has `vip`, VIPs' purchases have batches, a topic and a consumer group of their own, so that
@@ -51,8 +68,9 @@ struct sale {
     const char *name; /* Or NULL. */
     char currency[CURRENCY_SIZE];
     int64_t starts_at_ms, ends_at_ms; /* Or TIME_NONE. */
-    int64_t per_buyer_limit, payment_seconds;
+    int64_t per_buyer_limit, payment_seconds, max_lines;
     enum late_payment late_payment;
+    enum free_orders free_orders;
     bool show_remaining;
     enum sale_entry entry;
     int64_t token_seconds;
@@ -65,8 +83,11 @@ struct sale {
     char redis_pool[REDIS_POOL_NAME_SIZE]; /* Empty for the default one. */
     struct item *items;                    /* In the shop's order. */
     size_t item_count;
+    struct quota *quotas;
+    size_t quota_count;
     struct rule rules[SALE_MAX_RULES];
     size_t rule_count;
+    char *metadata;
 
     const struct item **by_sku;
     cJSON *document; /* Owns the strings that `name` and the items point to. */
@@ -77,6 +98,7 @@ struct sale_counts {
     int64_t buyers;
     struct item_counts {
         int64_t held, paid, waiting, serving;
+        int64_t refunded; /* Those of `paid` whose orders are refunded. */
     } items[SALE_MAX_ITEMS]; /* In the order of the sale's items. */
 };
 
@@ -85,7 +107,7 @@ struct sale_counts {
 struct sale *sale_parse(struct slice text, struct error *error);
 
 /* The same for a PATCH: `stored` with the members that `text` gives. Those of `vip`, `draw` and
- * `eligible` are merged too, as are items with the same `sku`; other items are added at the end. */
+ * `eligible` are merged too, as are items with the same `sku` and quotas with the same `id`; other items and quotas are added at the end. */
 struct sale *sale_parse_patch(const struct sale *stored, struct slice text, struct error *error);
 
 /* Whether `next`, from either of those, may replace `stored`, which is NULL for a new sale. */
@@ -119,3 +141,4 @@ void sale_write(const struct sale *sale, const struct sale_counts *counts, struc
 void sale_write_secrets(const struct sale *sale, struct buffer *out); /* Its salt, and its draw's secret. */
 void sale_write_terms(const struct sale *sale, struct buffer *out);   /* What buyers may see of the sale. */
 void item_write_terms(const struct item *item, struct buffer *out);
+void item_write_stock(const struct item *item, struct buffer *out);

@@ -1,6 +1,7 @@
 /* Checks of a new definition against the stored sale that it would replace. */
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
+#include "common/json/write.h"
 #include "proto/sale.h"
 
 #include <sys/param.h>
@@ -29,6 +30,7 @@ static bool check_sale_omissions(const struct sale *stored, const struct sale *n
         {"max_unpaid", stored->max_unpaid != UNLIMITED, "stop pacing the line", "null"},
         {"max_abandoned", is_lower(stored->max_abandoned, SALE_DEFAULT_MAX_ABANDONED),
          "let buyers abandon more holds", "a larger number"},
+        {"quotas", stored->quota_count > 0, "let items sell past what they share", "[]"},
         {"vip", stored->vip.is_offered, "end the VIPs' terms", "null"},
         {"late_payment", stored->late_payment != LATE_PAYMENT_ACCEPT, "accept late payments", "\"accept\""},
         {"show_remaining", !stored->show_remaining, "show buyers the units that are left", "true"},
@@ -59,6 +61,17 @@ static bool check_item_omissions(const struct sale *stored, const struct sale *n
     return true;
 }
 
+static bool check_size(const struct sale *sale, struct problem *problem) {
+    struct buffer text = {0};
+    json_begin(&text);
+    sale_write(sale, NULL, &text);
+    size_t len = text.len;
+    buffer_free(&text);
+    return len <= SALE_MAX_BYTES ||
+           problem_set(problem, PROBLEM_INVALID_REQUEST,
+                       "the sale would be %zu bytes of JSON, and may be %d: shorten its `metadata`", len, SALE_MAX_BYTES);
+}
+
 bool sale_change_check(const struct sale *stored, const struct sale *next, int64_t now_ms,
                        struct problem *problem) {
     /* A sale may keep a code that an earlier release accepted, or that has been withdrawn since. */
@@ -70,6 +83,7 @@ bool sale_change_check(const struct sale *stored, const struct sale *next, int64
         next->entry == ENTRY_DRAW && (stored == NULL || stored->draw.closes_at_ms != next->draw.closes_at_ms);
     if (has_new_draw && next->draw.closes_at_ms <= now_ms)
         return problem_set(problem, PROBLEM_INVALID_REQUEST, "`draw.closes_at` must be in the future");
+    if (!check_size(next, problem)) return false;
     return stored == NULL || (check_sale_omissions(stored, next, now_ms, problem) &&
                               check_item_omissions(stored, next, problem));
 }
@@ -81,10 +95,13 @@ void sale_change_carry_over(const struct sale *stored, struct sale *next) {
     } else if (next->entry == ENTRY_DRAW) {
         draw_begin(&next->draw);
     }
-    /* A definition that was written before there was such a limit must not bring one in unasked. */
-    if (stored != NULL && stored->max_abandoned == UNLIMITED &&
-        json_member(&(struct json_object){.node = next->document}, "max_abandoned") == NULL)
+    if (stored == NULL) return;
+
+    /* A definition that was written before there were such settings must not change them unasked. */
+    const struct json_object sent = {.node = next->document};
+    if (stored->max_abandoned == UNLIMITED && json_member(&sent, "max_abandoned") == NULL)
         next->max_abandoned = UNLIMITED;
+    if (json_member(&sent, "free_orders") == NULL) next->free_orders = stored->free_orders;
 }
 
 bool sale_change_lowers_limits(const struct sale *stored, const struct sale *next) {

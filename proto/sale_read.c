@@ -5,6 +5,9 @@
 #include "common/base/clock.h"
 #include "common/crypto/crypto.h"
 #include "common/json/write.h"
+#include "proto/cart.h"
+#include "proto/metadata.h"
+#include "proto/quota.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,7 +16,7 @@
 #define LINE_NEEDS_ONE_SHARD "no shard sees the whole line, so buyers could overtake it"
 #define MAX_NAME_BYTES 1024
 #define MAX_URL_BYTES 2048
-#define MAX_PAYMENT_SECONDS (30 * 24 * 3600)
+#define MAX_PAYMENT_SECONDS (MAX_PAYMENT_DAYS * 24 * 3600)
 #define MAX_EARLY_SECONDS (30 * 24 * 3600)
 #define MAX_TOKEN_SECONDS (24 * 3600)
 #define MAX_WAITING 100000000
@@ -23,14 +26,17 @@
 #define SALE_MEMBERS                                                                                         \
     "name", "currency", "starts_at", "ends_at", "per_buyer_limit", "payment_seconds", "late_payment",        \
     "show_remaining", "entry", "token_seconds", "vip", "shards", "redis_pool", "items", "limits", "paused", \
-    "draw", "max_waiting", "max_unpaid", "max_abandoned", "eligible"
-#define ITEM_MEMBERS "sku", "price", "stock", "name", "image_url", "per_buyer_limit"
+    "draw", "max_waiting", "max_unpaid", "max_abandoned", "eligible", "quotas", "max_lines", "free_orders",  \
+    "metadata"
+#define ITEM_MEMBERS "sku", "price", "stock", "name", "image_url", "per_buyer_limit", "metadata"
 
 /* A PUT may also have the members that the merchant API adds, so that an answer can be sent back as it is. */
 static const char *const sale_members[] = {
     SALE_MEMBERS, "id", "version", "updated_at", "archived", "buyers", NULL,
 };
-static const char *const item_members[] = {ITEM_MEMBERS, "available", "held", "paid", "waiting", "serving", NULL};
+static const char *const item_members[] = {
+    ITEM_MEMBERS, "available", "held", "paid", "refunded", "waiting", "serving", NULL,
+};
 static const char *const sale_patch_members[] = {SALE_MEMBERS, NULL};
 static const char *const item_patch_members[] = {ITEM_MEMBERS, NULL};
 // clang-format on
@@ -57,9 +63,11 @@ static bool read_buyer_limit(const struct json_object *object, int64_t fallback,
 }
 
 static bool read_item(const struct json_object *object, struct item *item) {
-    if (!json_expect_object(object, item_members) || !name_read(object, "sku", JSON_REQUIRED, item->sku) ||
+    item->has_null_stock = cJSON_IsNull(json_member(object, "stock"));
+    item->stock = SALE_MAX_UNITS;
+    if (!json_expect_object(object, item_members) || !sku_read(object, "sku", item->sku) ||
         !money_read(object, "price", JSON_REQUIRED, &item->price) ||
-        !json_read_integer(object, "stock", JSON_REQUIRED, 0, SALE_MAX_UNITS, &item->stock) ||
+        !json_read_integer(object, "stock", item->has_null_stock ? JSON_NULLABLE : JSON_REQUIRED, 0, SALE_MAX_UNITS, &item->stock) ||
         !json_read_text(object, "name", JSON_NULLABLE, MAX_NAME_BYTES, &item->name) ||
         !json_read_text(object, "image_url", JSON_NULLABLE, MAX_URL_BYTES, &item->image_url))
         return false;
@@ -69,7 +77,7 @@ static bool read_item(const struct json_object *object, struct item *item) {
     if (url != NULL && url[0] != '/' && strncasecmp(url, "https://", 8) != 0 &&
         strncasecmp(url, "http://", 7) != 0)
         return json_refuse(object, "image_url", "must start with https://, http:// or /");
-    return read_buyer_limit(object, UNLIMITED, &item->per_buyer_limit);
+    return read_buyer_limit(object, UNLIMITED, &item->per_buyer_limit) && metadata_read(object, &item->metadata);
 }
 
 static int compare_items(const void *a, const void *b) {
@@ -158,6 +166,22 @@ static bool read_line(const struct json_object *object, struct sale *sale) {
            json_refuse(object, "max_waiting", "must be 0 when `shards` is above 1: " LINE_NEEDS_ONE_SHARD);
 }
 
+/* Only read_from_shop makes `confirm` the default: a stored sale that lacks `free_orders` holds them. */
+static bool read_order_terms(const struct json_object *object, struct sale *sale) {
+    int free_orders = FREE_ORDERS_HOLD;
+    sale->max_lines = 1;
+    if (!json_read_choice(object, "free_orders", JSON_OPTIONAL, free_orders_names, &free_orders) ||
+        !json_read_integer(object, "max_lines", JSON_OPTIONAL, 1, CART_MAX_LINES, &sale->max_lines) ||
+        !quotas_read(object, sale))
+        return false;
+    sale->free_orders = (enum free_orders)free_orders;
+    if (sale->shards > 1 && sale->quota_count > 0)
+        return json_refuse(object, "quotas", "needs `shards` to be 1: no shard sees all that a quota has taken");
+    return sale->shards == 1 || sale->max_lines == 1 ||
+           json_refuse(object, "max_lines",
+                       "must be 1 when `shards` is above 1: each shard has only a part of each item's units");
+}
+
 static bool read_definition(const struct json_object *object, struct sale *sale) {
     /* The defaults. A member that is left out leaves its variable alone. */
     int late_payment = LATE_PAYMENT_ACCEPT, entry = ENTRY_OPEN;
@@ -196,12 +220,13 @@ static bool read_definition(const struct json_object *object, struct sale *sale)
     sale->shards = (int)shards;
     if (pool != NULL) slice_copy(slice_of(pool), sale->redis_pool, sizeof sale->redis_pool);
     return read_line(object, sale) && eligibility_read(object, &sale->eligible) && read_items(object, sale) &&
-           read_rules(object, sale);
+           read_order_terms(object, sale) && read_rules(object, sale) && metadata_read(object, &sale->metadata);
 }
 
 static bool read_from_shop(const struct json_object *object, struct sale *sale) {
     if (!json_expect_object(object, sale_members) || !read_definition(object, sale)) return false;
     if (json_member(object, "max_abandoned") == NULL) sale->max_abandoned = SALE_DEFAULT_MAX_ABANDONED;
+    if (json_member(object, "free_orders") == NULL) sale->free_orders = FREE_ORDERS_CONFIRM;
     return json_read_bool(object, "paused", JSON_NULLABLE, &sale->paused) &&
            json_read_bool(object, "archived", JSON_NULLABLE, &sale->archived);
 }
@@ -222,7 +247,7 @@ static bool read_secrets(const struct json_object *object, struct sale *sale) {
 }
 
 static bool read_whole(const struct json_object *object, struct sale *sale) {
-    return json_expect_object(object, NULL) && name_read(object, "id", JSON_REQUIRED, sale->id) &&
+    return json_expect_object(object, NULL) && name_read(object, "id", sale->id) &&
            json_read_integer(object, "version", JSON_REQUIRED, 1, JSON_MAX_INTEGER, &sale->version) &&
            json_read_time(object, "updated_at", JSON_REQUIRED, &sale->updated_at_ms) &&
            json_read_bool(object, "paused", JSON_REQUIRED, &sale->paused) &&
@@ -258,7 +283,7 @@ struct sale *sale_parse(struct slice text, struct error *error) {
 
 static void merge_member(cJSON *target, const cJSON *member) {
     cJSON *old = cJSON_GetObjectItemCaseSensitive(target, member->string);
-    if (cJSON_IsObject(old) && cJSON_IsObject(member)) {
+    if (cJSON_IsObject(old) && cJSON_IsObject(member) && strcmp(member->string, "metadata") != 0) {
         for (const cJSON *inner = member->child; inner != NULL; inner = inner->next) merge_member(old, inner);
         return;
     }
@@ -268,7 +293,7 @@ static void merge_member(cJSON *target, const cJSON *member) {
 
 /* Each merged item is read at once, so that an error names its place in the patch and not in the sale. */
 static bool merge_items(cJSON *items, const struct sale *stored, const cJSON *changes, struct error *error) {
-    char skus[SALE_MAX_ITEMS][NAME_SIZE];
+    char skus[SALE_MAX_ITEMS][SKU_SIZE];
     int index = 0;
     const cJSON *node;
     cJSON_ArrayForEach (node, changes) {
@@ -276,7 +301,7 @@ static bool merge_items(cJSON *items, const struct sale *stored, const cJSON *ch
         snprintf(path, sizeof path, "items[%d]", index);
         const struct json_object change = {node, path, error};
         if (!json_expect_object(&change, item_patch_members) ||
-            !name_read(&change, "sku", JSON_REQUIRED, sku))
+            !sku_read(&change, "sku", sku))
             return false;
         for (int earlier = 0; earlier < index; earlier++) {
             if (strcmp(skus[earlier], sku) == 0) return json_refuse(&change, "sku", "repeats %s", sku);
@@ -290,27 +315,56 @@ static bool merge_items(cJSON *items, const struct sale *stored, const cJSON *ch
         for (const cJSON *member = node->child; member != NULL; member = member->next)
             merge_member(item, member);
         struct item unused = {.image_url = NULL};
-        if (!read_item(&(struct json_object){item, path, error}, &unused)) return false;
+        bool valid = read_item(&(struct json_object){item, path, error}, &unused);
+        free(unused.metadata);
+        if (!valid) return false;
+    }
+    return true;
+}
+
+static bool merge_quotas(cJSON *quotas, const struct sale *stored, const cJSON *changes, struct error *error) {
+    static const char *const members[] = {"id", "stock", "skus", NULL};
+    bool is_merged[SALE_MAX_QUOTAS] = {0};
+    int index = 0;
+    const cJSON *node;
+    cJSON_ArrayForEach (node, changes) {
+        char path[32], id[NAME_SIZE];
+        snprintf(path, sizeof path, "quotas[%d]", index++);
+        const struct json_object change = {node, path, error};
+        if (!json_expect_object(&change, members) || !name_read(&change, "id", id)) return false;
+        const struct quota *known = quota_find(stored, id);
+        if (known == NULL) {
+            cJSON_AddItemToArray(quotas, must(cJSON_Duplicate(node, true)));
+            continue;
+        }
+        ptrdiff_t at = known - stored->quotas;
+        if (is_merged[at]) return json_refuse(&change, "id", "repeats %s", id);
+        is_merged[at] = true;
+        for (const cJSON *member = node->child; member != NULL; member = member->next)
+            merge_member(cJSON_GetArrayItem(quotas, (int)at), member);
     }
     return true;
 }
 
 static bool merge_patch(cJSON *document, const struct sale *stored, const struct json_object *patch) {
     static const char *const draw_members[] = {"closes_at", "beacon", NULL};
-    const cJSON *items = NULL, *member;
+    const cJSON *items = NULL, *quotas = NULL, *member;
     const struct json_object vip = {json_member(patch, "vip"), "vip", patch->error};
     const struct json_object draw = {json_member(patch, "draw"), "draw", patch->error};
     if (!json_read_array(patch, "items", JSON_OPTIONAL, 1, SALE_MAX_ITEMS, &items) ||
+        !json_read_array(patch, "quotas", JSON_NULLABLE, 0, SALE_MAX_QUOTAS, &quotas) ||
         (cJSON_IsObject(vip.node) && !json_expect_object(&vip, vip_members)) ||
         (cJSON_IsObject(draw.node) && !json_expect_object(&draw, draw_members)))
         return false;
     /* A default stays the default, whatever the patch does to `entry` or `shards`. */
     if (stored->max_waiting == sale_default_max_waiting(stored))
         cJSON_DeleteItemFromObjectCaseSensitive(document, "max_waiting");
+    if (cJSON_GetArraySize(quotas) == 0) quotas = NULL; /* An empty list, like null, replaces them all. */
     cJSON_ArrayForEach (member, patch->node) {
-        if (member != items) merge_member(document, member);
+        if (member != items && member != quotas) merge_member(document, member);
     }
-    return merge_items(cJSON_GetObjectItemCaseSensitive(document, "items"), stored, items, patch->error);
+    return merge_items(cJSON_GetObjectItemCaseSensitive(document, "items"), stored, items, patch->error) &&
+ merge_quotas(cJSON_GetObjectItemCaseSensitive(document, "quotas"), stored, quotas, patch->error);
 }
 
 struct sale *sale_parse_patch(const struct sale *stored, struct slice text, struct error *error) {

@@ -1,6 +1,7 @@
 #include "proto/transition.h"
 
 #include "common/base/alloc.h"
+#include "proto/order_json.h"
 
 #include <assert.h>
 #include <sys/param.h>
@@ -36,20 +37,24 @@ static enum event_type raise_version(struct order *order, enum event_type event,
     return event;
 }
 
-static enum event_type change_status(struct order *order, enum order_status to, int64_t now_ms) {
-    if (!order_may_become(order->status, to)) return EVENT_NONE;
+static enum event_type set_status(struct order *order, enum order_status to, int64_t now_ms) {
     order->status = to;
-    order->holds_units = order_status_holds_units(to);
+    order->holds_units = order_status_holds_units(to) && order_keeps_units(order);
     return raise_version(order, EVENT_ORDER_STATUS, now_ms);
 }
 
-static enum event_type make_payable(struct order *order, int64_t payment_seconds, int64_t now_ms) {
-    order->pay_by_ms = now_ms + payment_seconds * 1000;
-    return change_status(order, ORDER_PENDING_PAYMENT, now_ms);
+static enum event_type change_status(struct order *order, enum order_status to, int64_t now_ms) {
+    return order_may_become(order->status, to) ? set_status(order, to, now_ms) : EVENT_NONE;
 }
 
-enum event_type order_admit(struct order *order, enum order_reason reason, int64_t payment_seconds,
-                            int64_t now_ms) {
+/* A free order passes through pending_payment within this one change. */
+static enum event_type make_payable(struct order *order, const struct sale *sale, int64_t now_ms) {
+    bool is_confirmed = order->amount == 0 && order_total(order) == 0 && sale->free_orders == FREE_ORDERS_CONFIRM;
+    order->pay_by_ms = is_confirmed ? now_ms : now_ms + sale->payment_seconds * 1000;
+    return set_status(order, is_confirmed ? ORDER_PAID : ORDER_PENDING_PAYMENT, now_ms);
+}
+
+enum event_type order_admit(struct order *order, enum order_reason reason, const struct sale *sale, int64_t now_ms) {
     if (order->version != 0) return EVENT_NONE;
     if (reason != REASON_NONE) {
         order->reason = reason;
@@ -58,7 +63,7 @@ enum event_type order_admit(struct order *order, enum order_reason reason, int64
         return change_status(order, ORDER_REJECTED, now_ms);
     }
     if (order->status == ORDER_WAITING) return raise_version(order, EVENT_ORDER_STATUS, now_ms);
-    return make_payable(order, payment_seconds, now_ms);
+    return make_payable(order, sale, now_ms);
 }
 
 enum event_type order_rank(struct order *order, int64_t place, int64_t now_ms) {
@@ -67,9 +72,9 @@ enum event_type order_rank(struct order *order, int64_t place, int64_t now_ms) {
     return raise_version(order, EVENT_ORDER_RANKED, now_ms);
 }
 
-enum event_type order_serve(struct order *order, int64_t payment_seconds, int64_t now_ms) {
+enum event_type order_serve(struct order *order, const struct sale *sale, int64_t now_ms) {
     if (order->status != ORDER_WAITING || order->place == PLACE_NONE) return EVENT_NONE;
-    return make_payable(order, payment_seconds, now_ms);
+    return make_payable(order, sale, now_ms);
 }
 
 enum event_type order_turn_away(struct order *order, int64_t now_ms) {
@@ -84,58 +89,103 @@ enum event_type order_cancel(struct order *order, int64_t now_ms) {
     return change_status(order, ORDER_CANCELLED, now_ms);
 }
 
+enum event_type order_cancel_for_shop(struct order *order, int64_t now_ms) {
+    bool is_free = order->status == ORDER_PAID && order_find_buying_payment(order) == NULL;
+    return is_free ? set_status(order, ORDER_CANCELLED, now_ms) : order_cancel(order, now_ms);
+}
+
 enum event_type order_give_up(struct order *order, int64_t now_ms) {
     order->is_given_up |= order->status == ORDER_PENDING_PAYMENT;
     return order_cancel(order, now_ms);
 }
 
-static bool is_right_amount(const struct order *order, const struct payment *payment) {
-    return payment->amount == AMOUNT_NONE || payment->amount == order->amount;
+static enum payment_reason judge_payment(const struct order *order, int64_t amount, bool may_revive) {
+    if (amount != AMOUNT_NONE && amount != order_total(order)) return PAYMENT_WRONG_AMOUNT;
+    if (order->status == ORDER_PENDING_PAYMENT) return PAYMENT_BOUGHT;
+    if (order->status == ORDER_EXPIRED) return may_revive ? PAYMENT_BOUGHT : PAYMENT_LATE;
+    return order_find_buying_payment(order) != NULL ? PAYMENT_DUPLICATE : PAYMENT_NOT_PAYABLE;
+}
+
+bool order_would_revive(const struct order *order, const char *payment_id, int64_t amount) {
+    return order_find_payment(order, payment_id) == NULL && judge_payment(order, amount, false) == PAYMENT_LATE;
+}
+
+static struct payment *add_payment(struct order *order, const char *payment_id, struct payment payment) {
+    assert(order->payment_count < ORDER_MAX_PAYMENTS);
+    slice_copy(slice_of(payment_id), payment.id, sizeof payment.id);
+    return memcpy(order_add_payment(order), &payment, sizeof payment);
+}
+
+/* What the refunds that overtook the payment have left of it is owed. */
+static enum event_type report_awaited(struct order *order, struct payment *payment, int64_t amount, int64_t now_ms) {
+    payment->is_awaited = false;
+    payment->amount = amount;
+    bool is_due = order_paid_by(order, payment) > order_listed_refunds_of(order, payment);
+    payment->status = is_due ? PAYMENT_REFUND_DUE : PAYMENT_REFUNDED;
+    return raise_version(order, is_due ? EVENT_PAYMENT_REFUND_DUE : EVENT_PAYMENT_REFUNDED, now_ms);
 }
 
 enum event_type order_pay(struct order *order, const char *payment_id, int64_t amount, bool may_revive,
                           int64_t now_ms) {
-    if (order_find_payment(order, payment_id) != NULL) return EVENT_NONE;
-    assert(order->payment_count < ORDER_MAX_PAYMENTS);
-    struct payment *payment = order_add_payment(order);
-    *payment = (struct payment){.status = PAYMENT_ACCEPTED, .amount = amount};
-    slice_copy(slice_of(payment_id), payment->id, sizeof payment->id);
+    struct payment *payment = order_find_payment(order, payment_id);
+    if (payment != NULL) return payment->is_awaited ? report_awaited(order, payment, amount, now_ms) : EVENT_NONE;
 
-    bool is_in_time = order->status != ORDER_EXPIRED || may_revive;
-    enum event_type event = EVENT_NONE;
-    if (is_right_amount(order, payment) && is_in_time) event = change_status(order, ORDER_PAID, now_ms);
-    if (event == EVENT_NONE) {
-        payment->status = PAYMENT_REFUND_DUE;
-        event = raise_version(order, EVENT_PAYMENT_REFUND_DUE, now_ms);
-    }
+    enum payment_reason reason = judge_payment(order, amount, may_revive);
+    bool buys = reason == PAYMENT_BOUGHT;
+    payment = add_payment(order, payment_id,
+                          (struct payment){.status = buys ? PAYMENT_ACCEPTED : PAYMENT_REFUND_DUE, .reason = reason, .amount = amount});
+    enum event_type event =
+        buys ? change_status(order, ORDER_PAID, now_ms) : raise_version(order, EVENT_PAYMENT_REFUND_DUE, now_ms);
     payment->at_ms = order->updated_at_ms;
     return event;
 }
 
-/* A refunded order keeps the payment that it had accepted here, since no status tells that one apart. */
-static struct payment *first_of_right_amount(const struct order *order) {
-    struct payment *first = order->payments;
-    while (first < order->payments + order->payment_count - 1 && !is_right_amount(order, first)) first++;
-    return first;
+/* Returns whether there were any. */
+static bool restock(struct order *order, const struct line_units *units) {
+    bool has_any = false;
+    for (size_t i = 0; i < order_line_count(order); i++) {
+        order->restocked.of[i] += units->of[i];
+        has_any |= units->of[i] > 0;
+    }
+    order->holds_units &= order_keeps_units(order);
+    return has_any;
 }
 
-static enum event_type restock_refunded(struct order *order, const struct payment *payment, int64_t now_ms) {
-    if (order->status != ORDER_REFUNDED || !order->holds_units || payment != first_of_right_amount(order))
-        return EVENT_NONE;
-    order->holds_units = false;
-    return raise_version(order, EVENT_PAYMENT_REFUNDED, now_ms);
-}
+enum event_type order_refund(struct order *order, const char *payment_id, const struct refund *refund,
+                             int64_t now_ms) {
+    if (order_find_refund(order, refund->id) != NULL) return EVENT_NONE;
+    struct payment *payment = order_find_payment(order, payment_id);
+    bool has_overtaken = payment == NULL;
+    if (has_overtaken) {
+        payment = add_payment(order, payment_id,
+                              (struct payment){.status = PAYMENT_REFUNDED, .reason = PAYMENT_NOT_PAYABLE, .is_awaited = true, .amount = AMOUNT_NONE});
+    }
+    bool was_settled = payment->status == PAYMENT_REFUNDED && !payment->is_awaited;
+    if (!restock(order, &refund->restocked) && was_settled) return EVENT_NONE;
 
-enum event_type order_refund(struct order *order, struct payment *payment, bool restock, int64_t now_ms) {
-    enum payment_status was = payment->status;
-    payment->status = PAYMENT_REFUNDED;
-    if (was == PAYMENT_REFUNDED) return restock ? restock_refunded(order, payment, now_ms) : EVENT_NONE;
-    if (was == PAYMENT_REFUND_DUE) return raise_version(order, EVENT_PAYMENT_REFUNDED, now_ms);
-
-    struct payment accepted = *payment, *first = first_of_right_amount(order);
-    *payment = *first;
-    *first = accepted;
-    enum event_type event = change_status(order, ORDER_REFUNDED, now_ms);
-    order->holds_units = !restock;
+    int64_t left = MAX(0, order_paid_by(order, payment) - order_refunded_of(order, payment));
+    bool is_last = refund->amount == AMOUNT_NONE || (refund->amount == left && !payment->is_awaited);
+    enum event_type event = is_last && payment->status == PAYMENT_ACCEPTED
+                                ? change_status(order, ORDER_REFUNDED, now_ms)
+                                : raise_version(order, EVENT_PAYMENT_REFUNDED, now_ms);
+    if (has_overtaken) payment->at_ms = order->updated_at_ms;
+    if (is_last) {
+        payment->status = PAYMENT_REFUNDED;
+        payment->is_awaited = false;
+    }
+    if (refund->id[0] != '\0') {
+        struct refund *listed = order_add_refund(order);
+        *listed = *refund;
+        listed->payment = (size_t)(payment - order->payments);
+        listed->amount = refund->amount != AMOUNT_NONE ? refund->amount : left;
+        listed->at_ms = order->updated_at_ms;
+    }
     return event;
+}
+
+enum event_type order_update(struct order *order, const struct order *next, int64_t now_ms) {
+    if (order_equals(order, next)) return EVENT_NONE;
+    order_clear(order);
+    order_copy(order, next);
+    return raise_version(order, EVENT_ORDER_UPDATED, now_ms);
 }

@@ -1,6 +1,7 @@
 #include "stock/apply.h"
 
 #include "common/base/clock.h"
+#include "proto/quota.h"
 #include "stock/record.h"
 #include "stock_lua.h"
 
@@ -23,6 +24,7 @@ enum define_argument {
     DEFINE_HAS_LINE,
     DEFINE_TOKEN,
     DEFINE_DOCUMENT,
+    DEFINE_QUOTAS, /* A JSON array, or empty if there are none. */
     DEFINE_ITEMS, /* From here on, each item's SKU, stock and limit. */
 };
 
@@ -57,14 +59,16 @@ static void define(struct redis *redis, const struct sale *sale, const char *mod
         [DEFINE_CLOSES_AT] = sale->draw.progress.state == DRAW_OPEN ? sale->draw.closes_at_ms : TIME_NONE,
         [DEFINE_HAS_LINE] = sale->max_waiting > 0,
     };
-    struct buffer document = {0};
+    struct buffer document = {0}, quotas = {0};
     sale_store(sale, &document);
+    if (sale->quota_count > 0) quotas_write(sale, NULL, NULL, &quotas);
     for (int shard = 0; shard < sale->shards; shard++) {
         struct redis_call *command = stock_shard_script(&define_script, sale->id, sale->shards, shard);
         redis_call_add(command, slice_of(sale->archived ? "archive" : mode));
         for (size_t i = DEFINE_VERSION; i < DEFINE_TOKEN; i++) redis_call_add_integer(command, numbers[i]);
         redis_call_add(command, slice_of(token));
         redis_call_add(command, buffer_slice(&document));
+        redis_call_add(command, slice_of(buffer_string(&quotas)));
         for (size_t i = 0; i < sale->item_count; i++) {
             redis_call_add(command, slice_of(sale->items[i].sku));
             redis_call_add_integer(command, sale->items[i].stock);
@@ -73,6 +77,7 @@ static void define(struct redis *redis, const struct sale *sale, const char *mod
         redis_group_request(group, redis, command, NULL, NULL);
     }
     buffer_free(&document);
+    buffer_free(&quotas);
 }
 
 void stock_define(struct redis *redis, const struct sale *sale, redis_done_cb *done, void *arg) {

@@ -13,7 +13,7 @@ void record_add_order(struct redis_call *call, const struct order *order, struct
 
 static bool read_packed(struct unpacker *in, struct order *order) {
     order_unpack(in, order);
-    if (!in->failed && in->rest.len == 0 && name_is_valid(slice_of(order->sku))) return true;
+    if (!in->failed && in->rest.len == 0 && sku_is_valid(slice_of(order->sku))) return true;
     order_clear(order);
     return false;
 }
@@ -55,6 +55,7 @@ static struct line_count read_line(struct unpacker *in, int64_t available) {
     unpack_bytes(in, &record, sizeof record);
     return (struct line_count){
         .waiting = FIELD_GET(record.waiting),
+        .smallest = FIELD_GET(record.smallest),
         .served = FIELD_GET(record.served),
         .serving = FIELD_GET(record.serving),
         .is_full = FIELD_GET(record.is_full) != 0,
@@ -95,14 +96,59 @@ void record_add_count(struct stock_count *total, const struct stock_count *count
     total->available = MAX(0, total->stock - total->unpaid - total->paid);
 }
 
+void stock_count_room(const struct sale *sale, const struct stock_count *counts, struct quota_room *room) {
+    quota_room_fill(room, sale);
+    for (size_t i = 0; i < sale->item_count; i++)
+        quota_room_take(room, &sale->items[i], counts[i].unpaid + counts[i].paid);
+}
+
+bool stock_has_on_sale(const struct sale *sale, const struct stock_count *counts, const struct order *order) {
+    struct quota_room room;
+    stock_count_room(sale, counts, &room);
+    for (size_t i = 0; i < order_line_count(order); i++) {
+        struct order_line line = order_line(order, i);
+        const struct item *item = sale_find_item(sale, line.sku);
+        if (item == NULL || quota_room_allows(&room, item, stock_on_sale(&counts[item - sale->items])) < line.quantity)
+            return false;
+        quota_room_take(&room, item, line.quantity);
+    }
+    return true;
+}
+
+/* A lease refuses by these results, so they must be those of lua/include/quotas.lua. */
+static void apply_quotas(const struct sale *sale, struct stock_count *counts) {
+    struct quota_room room;
+    bool is_kept[SALE_MAX_QUOTAS] = {0}, has_unpaid[SALE_MAX_QUOTAS] = {0};
+    stock_count_room(sale, counts, &room);
+    for (size_t i = 0; i < sale->item_count; i++) {
+        const struct item *item = &sale->items[i];
+        struct stock_count *count = &counts[i];
+        count->beyond_quota = count->available - quota_room_allows(&room, item, count->available);
+        count->line.keeps_units &= count->line.smallest <= stock_free(count);
+        for (const uint8_t *quota = item->quotas; quota < item->quotas + item->quota_count; quota++) {
+            is_kept[*quota] |= count->line.keeps_units;
+            has_unpaid[*quota] |= count->unpaid > 0;
+        }
+    }
+    for (size_t i = 0; i < sale->item_count; i++) {
+        const struct item *item = &sale->items[i];
+        struct stock_count *count = &counts[i];
+        for (const uint8_t *quota = item->quotas; quota < item->quotas + item->quota_count; quota++) {
+            count->line.keeps_units |= is_kept[*quota] && stock_free(count) > 0;
+            count->quota_may_return |= count->available > 0 && room.of[*quota] <= 0 && has_unpaid[*quota];
+        }
+    }
+}
+
 void record_read_counts(const redisReply *items, const struct sale *sale, struct stock_count *counts) {
     memset(counts, 0, sale->item_count * sizeof *counts);
     for (size_t i = 0; i + 1 < items->elements; i += 2) {
-        char sku[NAME_SIZE];
+        char sku[SKU_SIZE];
         if (!slice_copy(redis_reply_slice(items, i), sku, sizeof sku)) continue;
         const struct item *item = sale_find_item(sale, sku);
         if (item != NULL) counts[item - sale->items] = read_count(redis_reply_slice(items, i + 1));
     }
+    if (sale->quota_count > 0) apply_quotas(sale, counts);
 }
 
 uint32_t record_winner_hash(const struct order_id *id) {

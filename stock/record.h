@@ -11,6 +11,7 @@
 #pragma once
 
 #include "proto/packed.h"
+#include "proto/quota.h"
 #include "stock/stock.h"
 
 #define COUNT_BYTES 6
@@ -35,7 +36,7 @@ struct item_record {
     uint8_t limit[COUNT_BYTES]; /* For each buyer, or 0. */
     uint8_t unpaid[COUNT_BYTES];
     uint8_t paid[COUNT_BYTES];
-    uint8_t orders[COUNT_BYTES];         /* In any status. */
+    uint8_t orders[COUNT_BYTES];         /* In any status, whose first line is of this item. */
     uint8_t versions[COUNT_BYTES];       /* The sum of the orders' versions. */
     uint8_t written[COUNT_BYTES];        /* Orders that are past version 0. */
     uint8_t sold_out_until[COUNT_BYTES]; /* Nothing is reserved before this time. */
@@ -64,9 +65,11 @@ struct size_record {
 
 /* An item's line. Fields named as in line_record mean the same. */
 struct line_count {
-    int64_t waiting, served, serving;
+    int64_t waiting, smallest, served, serving;
     bool is_full;
-    bool keeps_units; /* The available units fit a waiting order, so no purchase can have them. */
+    /* The free units fit an order that waits for this item, or for another in one of its quotas. So no purchase
+     * can have them. */
+    bool keeps_units;
 };
 
 /* An item's counts, in one shard or in all together. Fields named as in item_record mean the same. */
@@ -75,13 +78,26 @@ struct stock_count {
     int64_t available;      /* Of the whole stock. Never below 0. */
     int64_t spare;          /* Allotted and not taken. Over all shards, it should equal `available`. */
     int64_t queued;         /* Orders that the ledger is not known to have. */
-    struct line_count line; /* All 0 in a sale of several shards. */
+
+    /* These are all 0 in a sale of several shards. */
+    struct line_count line;
+    int64_t beyond_quota;  /* The part of `available` for which a quota has no room. */
+    bool quota_may_return; /* Such a quota is full, and has unpaid units. */
 };
+
+/* The units for which the item and its quotas have room. */
+static inline int64_t stock_free(const struct stock_count *count) {
+    return count->available - count->beyond_quota;
+}
 
 /* The units that a purchase could have now. */
 static inline int64_t stock_on_sale(const struct stock_count *count) {
-    return count->line.keeps_units ? 0 : count->available;
+    return count->line.keeps_units ? 0 : stock_free(count);
 }
+
+/* These take a count for each of the sale's items. */
+void stock_count_room(const struct sale *sale, const struct stock_count *counts, struct quota_room *room);
+bool stock_has_on_sale(const struct sale *sale, const struct stock_count *counts, const struct order *order);
 
 /* From an HGETALL of the items, fills one count for each of the sale's items, in their order. */
 void record_read_counts(const redisReply *items, const struct sale *sale, struct stock_count *counts);

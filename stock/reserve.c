@@ -13,7 +13,9 @@ enum reserve_reply {
     REPLY_UNSENT_ID, /* Empty if nothing was accepted. */
     REPLY_OUTCOMES,  /* A byte for each purchase: an `enum reserve_outcome`. */
     REPLY_TIER,      /* Of those that entered a draw. */
-    REPLY_REPEATS,   /* From here on, the earlier order's entry for each RESERVE_REPEATED. */
+    /* From here on, the earlier order's entry for each RESERVE_REPEATED, and the line for each refusal of a cart
+     * that blames one. */
+    REPLY_DETAILS,
 };
 
 /* What the script takes from the gateway's copy of the sale, which is at most one lease old. */
@@ -33,8 +35,10 @@ struct redis_call *reserve_call(const char *tag, const struct sale *sale,
         struct order asked = *reservations[i]->order;
         asked.created_at_ms = reservations[i]->waited_ms;
         if (reservations[i]->may_wait) order_set_waiting(&asked, TIER_NONE);
-        if (reservations[i]->must_repeat)
+        if (reservations[i]->must_repeat) {
             asked.sku[0] = '\0'; /* Without a SKU, the script can only repeat. */
+            asked.cart = NULL;
+        }
         record_add_order(command, &asked, &scratch);
     }
     buffer_free(&scratch);
@@ -51,8 +55,9 @@ static enum reserve_outcome take_earlier_order(struct reservation *reservation, 
     struct order *order = reservation->order, earlier = *order;
     reservation->is_damaged = !record_read_entry(entry, &earlier);
     if (reservation->is_damaged) return RESERVE_UNKNOWN;
-    bool is_same = earlier.quantity == order->quantity &&
-                   (order->sku[0] == '\0' || strcmp(earlier.sku, order->sku) == 0);
+    bool is_same = order->sku[0] != '\0' ? order_same_units(&earlier, order)
+                   : !order_is_cart(&earlier) && earlier.quantity == order->quantity;
+    order_clear(order);
     *order = earlier;
     return is_same ? RESERVE_REPEATED : RESERVE_KEY_REUSED;
 }
@@ -67,15 +72,17 @@ bool reserve_read(enum call_status status, const redisReply *reply, struct reser
     int64_t now_ms = redis_reply_integer(reply, REPLY_NOW);
     struct slice outcomes = redis_reply_slice(reply, REPLY_OUTCOMES);
     enum tier tier = (enum tier)(redis_reply_integer(reply, REPLY_TIER) % TIER_COUNT);
-    size_t next_repeat = REPLY_REPEATS;
+    size_t next_detail = REPLY_DETAILS;
     for (size_t i = 0; i < count; i++) {
         uint8_t outcome = i < outcomes.len ? (uint8_t)outcomes.data[i] : RESERVE_UNKNOWN;
         struct order *order = reservations[i]->order;
         if (reserve_made_order(outcome)) order_set_queued(order, now_ms);
         if (outcome == RESERVE_JOINED_LINE) order_set_waiting(order, TIER_NONE);
         if (outcome == RESERVE_ENTERED_DRAW) order_set_waiting(order, tier);
+        if (order_is_cart(order) && reserve_blames_line(outcome))
+            reservations[i]->refused_line = (size_t)redis_reply_integer(reply, next_detail++) % order->cart_count;
         if (outcome == RESERVE_REPEATED)
-            outcome = take_earlier_order(reservations[i], redis_reply_slice(reply, next_repeat++));
+            outcome = take_earlier_order(reservations[i], redis_reply_slice(reply, next_detail++));
         reservations[i]->outcome = outcome < RESERVE_OUTCOME_COUNT ? outcome : RESERVE_UNKNOWN;
     }
     struct slice unsent_id = redis_reply_slice(reply, REPLY_UNSENT_ID);

@@ -136,3 +136,8 @@ void json_put_string(struct buffer *out, const char *name, const char *value) {
     else
         json_put_slice(out, name, slice_of(value));
 }
+
+void json_put_raw(struct buffer *out, const char *name, struct slice json) {
+    begin_value(out, name);
+    buffer_add(out, json);
+}

@@ -24,3 +24,5 @@ void json_put_optional(struct buffer *out, const char *name, int64_t value, int6
 /* Bytes that are not UTF-8 become U+FFFD, so the output is always valid. A NULL string is null. */
 void json_put_string(struct buffer *out, const char *name, const char *value);
 void json_put_slice(struct buffer *out, const char *name, struct slice value);
+
+void json_put_raw(struct buffer *out, const char *name, struct slice json); /* Copies it as it is. */

@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/http/server/router.h"
 #include "common/json/write.h"
+#include "proto/order_json.h"
 #include "proto/request.h"
 
 enum {
@@ -24,7 +25,7 @@ static void on_listed(bool ok, void *arg) {
     quota_refund(request->context->quotas, request->order.buyer, unused);
     body->len = 0;
     json_begin(body);
-    orders_write(list->orders, ok ? list->count : 0, body);
+    orders_write(list->orders, ok ? list->count : 0, order_write_for_buyer, body);
     json_end_object(body);
     orders_free(list->orders, list->count);
     if (ok) {

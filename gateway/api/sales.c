@@ -25,7 +25,7 @@ static void write_view(const struct lease *lease, struct buffer *out) {
     json_begin_array(out, "items");
     for (size_t i = 0; i < sale->item_count; i++) {
         const struct stock_count *count = &lease->counts[i];
-        int64_t remaining = lease_shows_open_draw(lease) ? count->available : stock_on_sale(count);
+        int64_t remaining = lease_shows_open_draw(lease) ? stock_free(count) : stock_on_sale(count);
         json_begin_object(out, NULL);
         item_write_terms(&sale->items[i], out);
         json_put_bool(out, "in_stock", remaining > 0);

@@ -2,20 +2,37 @@
 
 #include <sys/param.h>
 
+static bool read_lines(const struct json_object *object, struct parsed_body *body) {
+    bool has_sku = json_member(object, "sku") != NULL;
+    body->has_lines = json_member(object, "lines") != NULL;
+    if (body->has_lines && (has_sku || json_member(object, "quantity") != NULL))
+        return json_refuse(object, "lines", "cannot go with `sku` or `quantity`");
+    if (body->has_lines) return cart_read(object, 1, &body->cart);
+
+    struct cart_line *line = body->cart.lines;
+    body->cart.count = 1;
+    *line = (struct cart_line){.quantity = 1};
+    return (!has_sku || sku_read(object, "sku", line->sku)) &&
+           json_read_integer(object, "quantity", JSON_OPTIONAL, 1, ORDER_MAX_QUANTITY, &line->quantity);
+}
+
+static bool read_wait(const struct json_object *object, struct parsed_body *body) {
+    bool waits = false;
+    if (!json_read_bool(object, "wait", JSON_OPTIONAL, &waits)) return false;
+    bool is_cart = body->cart.count > 1;
+    body->wait = waits ? WAIT_YES : is_cart || json_member(object, "wait") != NULL ? WAIT_NO : WAIT_UNSAID;
+    return !waits || !is_cart || json_refuse(object, "wait", "cannot be true for an order of several lines");
+}
+
 static bool read_body(struct slice text, struct parsed_body *body, struct error *error) {
-    static const char *const members[] = {"sku", "quantity", "wait", NULL};
+    static const char *const members[] = {"sku", "quantity", "lines", "wait", "expected_amount", NULL};
     if (text.len > 0 && slice_equals(text, buffer_slice(&body->text))) return true;
 
     body->text.len = 0;
-    body->sku[0] = '\0';
-    body->quantity = 1;
+    body->expected_amount = AMOUNT_NONE;
     struct json_object object = {.path = "", .error = error};
-    bool waits = false;
-    bool valid =
-        json_read_body(text, members, &object) && name_read(&object, "sku", JSON_OPTIONAL, body->sku) &&
-        json_read_integer(&object, "quantity", JSON_OPTIONAL, 1, ORDER_MAX_QUANTITY, &body->quantity) &&
-        json_read_bool(&object, "wait", JSON_OPTIONAL, &waits);
-    body->wait = waits ? WAIT_YES : valid && json_member(&object, "wait") != NULL ? WAIT_NO : WAIT_UNSAID;
+    bool valid = json_read_body(text, members, &object) && read_lines(&object, body) && read_wait(&object, body) &&
+                 money_read(&object, "expected_amount", JSON_NULLABLE, &body->expected_amount);
     cJSON_Delete((cJSON *)object.node);
     if (valid) buffer_add(&body->text, text);
     return valid;
@@ -56,8 +73,9 @@ static bool read_token(const struct http_request *http, struct purchase_input *i
 bool purchase_input_read(const struct http_request *http, struct parsed_body *last,
                          struct purchase_input *input, struct order *order, struct error *error) {
     if (!read_body(http->body, last, error)) return false;
-    memcpy(order->sku, last->sku, sizeof order->sku);
-    order->quantity = last->quantity;
+    order_set_lines(order, last->cart.lines, last->cart.count);
+    input->has_lines = last->has_lines;
+    input->expected_amount = last->expected_amount;
     input->wait = last->wait;
 
     struct slice trace;

@@ -57,6 +57,18 @@ static enum purchase_phase refuse_as_rate_limited(struct purchase *purchase) {
     return refuse(purchase, error_rate_limited(admission->refused_by, admission->wait_ms, scratch));
 }
 
+static enum purchase_phase refuse_for_outcome(struct purchase *purchase, enum reserve_outcome outcome, size_t line) {
+    struct buyer_request *request = &purchase->request;
+    if (!purchase->input.has_lines || !reserve_blames_line(outcome)) return refuse(purchase, error_for_outcome(outcome));
+    return refuse(purchase, error_for_line(outcome, order_line(&request->order, line).sku, &request->context->body));
+}
+
+static enum purchase_phase refuse_as_no_repeat(struct purchase *purchase) {
+    struct buyer_request *request = &purchase->request;
+    if (purchase->repeat_only != REPEAT_ONLY_PRICE_CHANGED) return refuse(purchase, error_for_reason(purchase->repeat_only));
+    return refuse(purchase, error_price_changed(request->order.amount, &request->context->body));
+}
+
 static bool may_wait(const struct purchase *purchase, const struct sale *sale) {
     enum wait_choice wait = purchase->input.wait;
     return wait == WAIT_YES || (wait == WAIT_UNSAID && sale->entry == ENTRY_DRAW);
@@ -139,20 +151,25 @@ static bool is_eligible(struct purchase *purchase, const struct eligibility *eli
     return is_admitted;
 }
 
-/* Finds the order's item, and sets its SKU and amount. NULL on error. */
-static const struct item *price_order(const struct sale *sale, struct order *order, struct error *error) {
-    const struct item *item = order->sku[0] == '\0' ? sale->items : sale_find_item(sale, order->sku);
-    if (item == NULL) {
-        error_set(error, "`sku` %s is not in this sale", order->sku);
-        return NULL;
+/* Finds each line's item, and sets the order's prices and amount, and its SKU if the purchase named none. */
+static bool price_order(const struct sale *sale, struct order *order, const struct item **items, struct error *error) {
+    if (order->sku[0] == '\0') memcpy(order->sku, sale->items->sku, sizeof order->sku);
+    order->amount = 0;
+    for (size_t i = 0; i < order_line_count(order); i++) {
+        struct order_line line = order_line(order, i);
+        items[i] = sale_find_item(sale, line.sku);
+        if (items[i] == NULL) return error_set(error, "`sku` %s is not in this sale", line.sku);
+        int64_t cost;
+        if (__builtin_mul_overflow(items[i]->price, line.quantity, &cost) || cost > JSON_MAX_INTEGER - order->amount)
+            return error_set(error, "`quantity` times the price must not pass %" PRId64, JSON_MAX_INTEGER);
+        order->amount += cost;
+        if (order_is_cart(order)) order->cart[i].price = items[i]->price;
     }
-    if (__builtin_mul_overflow(item->price, order->quantity, &order->amount) ||
-        order->amount > JSON_MAX_INTEGER) {
-        error_set(error, "`quantity` times the price must not pass %" PRId64, JSON_MAX_INTEGER);
-        return NULL;
-    }
-    memcpy(order->sku, item->sku, sizeof order->sku);
-    return item;
+    return true;
+}
+
+static void allow_only_repeat(struct purchase *purchase, enum repeat_only_reason reason) {
+    if (purchase->repeat_only == REPEAT_ONLY_NONE) purchase->repeat_only = reason;
 }
 
 static enum purchase_phase after_loading_sale(struct purchase *purchase) {
@@ -172,28 +189,31 @@ static enum purchase_phase after_loading_sale(struct purchase *purchase) {
 
     if (order->sku[0] == '\0' && sale->item_count > 1) {
         /* The purchase may repeat one from when the sale had a single item. */
-        if (purchase->repeat_only == REPEAT_ONLY_NONE) purchase->repeat_only = REPEAT_ONLY_NO_SKU;
+        allow_only_repeat(purchase, REPEAT_ONLY_NO_SKU);
         order->amount = 0;
     } else {
         struct error error;
-        const struct item *item = price_order(sale, order, &error);
-        if (item == NULL) return refuse_as_invalid(purchase, &error);
+        const struct item *items[CART_MAX_LINES];
+        size_t line_count = order_line_count(order);
+        if (!price_order(sale, order, items, &error)) return refuse_as_invalid(purchase, &error);
+        if ((int64_t)line_count > sale->max_lines) allow_only_repeat(purchase, REPEAT_ONLY_TOO_MANY_LINES);
 
         enum reserve_outcome outcome;
-        if (lease_refuses(lease, item, &order->id, purchase->admission.lane, may_wait(purchase, sale),
-                          &outcome)) {
-            if (purchase->repeat_only != REPEAT_ONLY_NONE)
-                return refuse(purchase, error_for_reason(purchase->repeat_only));
+        for (size_t i = 0; i < line_count; i++) {
+            if (!lease_refuses(lease, items[i], &order->id, purchase->admission.lane, may_wait(purchase, sale), &outcome))
+                continue;
+            if (purchase->repeat_only != REPEAT_ONLY_NONE) return refuse_as_no_repeat(purchase);
             metric_add(&from_memory, 0, 1);
-            return refuse(purchase, error_for_outcome(outcome));
+            return refuse_for_outcome(purchase, outcome, i);
         }
+        int64_t expected = purchase->input.expected_amount;
+        if (expected != AMOUNT_NONE && expected != order->amount) allow_only_repeat(purchase, REPEAT_ONLY_PRICE_CHANGED);
     }
 
     if (purchase->repeat_only != REPEAT_ONLY_NONE) {
         bool may_have_order =
             purchase->input.key_len > 0 && purchase->repeat_only != REPEAT_ONLY_INVALID_TOKEN;
-        return may_have_order ? look_up_within_quota(purchase)
-                              : refuse(purchase, error_for_reason(purchase->repeat_only));
+        return may_have_order ? look_up_within_quota(purchase) : refuse_as_no_repeat(purchase);
     }
     if (purchase->is_admitted) return go_to_redis(purchase, PURCHASE_RESERVING);
     if (batches_recall_refusal(purchase, request->arrived_us)) return follow_rate_limit(purchase);
@@ -247,7 +267,7 @@ static enum purchase_phase after_rate_limited(struct purchase *purchase) {
 static enum purchase_phase follow_reservation(struct purchase *purchase) {
     enum reserve_outcome outcome = purchase->reservation.outcome;
     if (!reserve_made_order(outcome) && outcome != RESERVE_REPEATED)
-        return refuse(purchase, error_for_outcome(outcome));
+        return refuse_for_outcome(purchase, outcome, purchase->reservation.refused_line);
     /* A repeat that the ledger has not written is published too, because its first message may be lost. */
     return purchase->request.order.version == 0 ? PURCHASE_PUBLISHING : PURCHASE_ORDERED;
 }
@@ -268,7 +288,7 @@ static enum purchase_phase after_reserving(struct purchase *purchase) {
     if (purchase->short_since_us == 0) purchase->short_since_us = now_us;
     outcome = lease_judge_shortage(&request->sale->lease, &request->order, purchase->first_arrived_us);
     if (outcome != RESERVE_SHARD_IS_SHORT || now_us - purchase->short_since_us > UNITS_WAIT_US)
-        return refuse(purchase, error_for_outcome(outcome));
+        return refuse_for_outcome(purchase, outcome, 0);
     purchase->delay_ends_us = now_us + UNITS_POLL_US;
     return PURCHASE_AWAITING_UNITS;
 }
@@ -277,8 +297,7 @@ static enum purchase_phase after_looking_up(struct purchase *purchase) {
     if (purchase->reservation.outcome != RESERVE_NO_REPEAT) return follow_reservation(purchase);
 
     /* The purchase is not a repeat, so whatever sent it here stands. */
-    if (purchase->repeat_only != REPEAT_ONLY_NONE)
-        return refuse(purchase, error_for_reason(purchase->repeat_only));
+    if (purchase->repeat_only != REPEAT_ONLY_NONE) return refuse_as_no_repeat(purchase);
     if (purchase->admission.verdict == ADMISSION_REFUSED) return refuse_as_rate_limited(purchase);
     return PURCHASE_DELAYED;
 }

@@ -2,6 +2,7 @@
 
 #include "common/base/alloc.h"
 #include "common/config/queue_kind.h"
+#include "common/json/write.h"
 
 #define REDIS_UNAVAILABLE "Redis is not available; try again"
 
@@ -36,6 +37,7 @@ static struct fixed_error {
     [RESERVE_LINE_FULL] = {PROBLEM_LINE_FULL, .detail = "this item's line is full"},
     [RESERVE_TOO_LARGE_TO_WAIT] = {PROBLEM_INVALID_REQUEST,
                                    .detail = "`quantity` must be at most 1000 for an order that waits"},
+    [RESERVE_CART_IN_DRAW] = {PROBLEM_INVALID_REQUEST, .detail = "an order of several `lines` cannot wait, so it cannot enter a draw"},
     [RESERVE_NOT_READY] = {PROBLEM_UNAVAILABLE, .detail = SALE_NOT_READY},
     [RESERVE_UNAVAILABLE] = {PROBLEM_UNAVAILABLE, .detail = REDIS_UNAVAILABLE},
     [RESERVE_UNKNOWN] =
@@ -53,6 +55,7 @@ static struct fixed_error by_reason[REPEAT_ONLY_COUNT] = {
     [REPEAT_ONLY_EXPIRED_TOKEN] = {PROBLEM_TOKEN_INVALID,
                                    .detail = "this `Purchase-Token` has expired unused: get another"},
     [REPEAT_ONLY_NOT_ELIGIBLE] = {PROBLEM_NOT_ELIGIBLE, .detail = "this sale is not open to this buyer"},
+    [REPEAT_ONLY_TOO_MANY_LINES] = {PROBLEM_INVALID_REQUEST, .detail = "`lines` has more items than the sale's `max_lines`"},
 };
 
 static struct fixed_error by_sale_answer[] = {
@@ -110,6 +113,23 @@ struct error_response error_rate_limited(enum rule_scope scope, int64_t wait_ms,
     struct error_response error = {PROBLEM_RATE_LIMITED, by_scope[scope].rendered};
     error.http.headers = buffer_slice(scratch);
     return error;
+}
+
+struct error_response error_for_line(enum reserve_outcome outcome, const char *sku, struct buffer *scratch) {
+    struct error_response error = error_for_outcome(outcome);
+    scratch->len = 0;
+    buffer_add(scratch, slice_bytes(error.http.body.data, error.http.body.len - strlen("}")));
+    json_put_string(scratch, "sku", sku);
+    problem_end(&error.http, scratch);
+    return error;
+}
+
+struct error_response error_price_changed(int64_t amount, struct buffer *scratch) {
+    struct http_response response =
+        problem_begin(PROBLEM_PRICE_CHANGED, "the order's `amount` would not be the `expected_amount`", scratch);
+    json_put_integer(scratch, "amount", amount);
+    problem_end(&response, scratch);
+    return (struct error_response){PROBLEM_PRICE_CHANGED, response};
 }
 
 struct error_response error_queue_unavailable(struct buffer *scratch) {

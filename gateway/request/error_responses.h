@@ -17,6 +17,8 @@ enum repeat_only_reason {
     REPEAT_ONLY_INVALID_TOKEN,
     REPEAT_ONLY_EXPIRED_TOKEN,
     REPEAT_ONLY_NOT_ELIGIBLE,
+    REPEAT_ONLY_TOO_MANY_LINES,
+    REPEAT_ONLY_PRICE_CHANGED, /* See error_price_changed. */
     REPEAT_ONLY_COUNT,
 };
 
@@ -27,7 +29,9 @@ struct error_response error_for_outcome(enum reserve_outcome outcome); /* For an
 struct error_response error_for_reason(enum repeat_only_reason reason);
 struct error_response error_for_sale(enum sale_answer answer);
 
-/* These three replace the contents of `scratch`, and point into it. */
+/* These replace the contents of `scratch`, and point into it. */
 struct error_response error_rate_limited(enum rule_scope scope, int64_t wait_ms, struct buffer *scratch);
+struct error_response error_for_line(enum reserve_outcome outcome, const char *sku, struct buffer *scratch);
+struct error_response error_price_changed(int64_t amount, struct buffer *scratch);
 struct error_response error_queue_unavailable(struct buffer *scratch);
 struct error_response error_with_detail(enum problem_code code, const char *detail, struct buffer *scratch);

@@ -2,7 +2,9 @@
 
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
+#include "common/json/write.h"
 #include "common/telemetry/metrics.h"
+#include "proto/order_json.h"
 
 #include <stdlib.h>
 
@@ -29,6 +31,7 @@ struct buyer_request *request_new(struct request_context *context, struct http_e
     request->is_long_poll = request->has_paid_for_call = false;
     request->sale_waiter = (struct sale_waiter){.sale_id = request->order.sale};
     request->sale = NULL;
+    request->order.cart = NULL;
     order_set_queued(&request->order, 0);
     context->in_flight++;
     return request;
@@ -174,7 +177,9 @@ void request_answer_order(struct buyer_request *request, int status) {
         buffer_add(location, SLICE("\r\n"));
     }
     body->len = 0;
-    order_write_document(&request->order, body);
+    json_begin(body);
+    order_write_for_buyer(&request->order, body);
+    json_end_object(body);
     request_answer_json(request, status, request->is_purchase ? buffer_slice(location) : NO_STORE);
 }
 

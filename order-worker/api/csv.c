@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/json/write.h"
+#include "proto/order_json.h"
 
 #include <inttypes.h>
 
@@ -9,7 +10,8 @@
 void csv_write_head(struct buffer *out) {
     buffer_add(out, SLICE("\xef\xbb\xbf"
                           "id,sale,buyer,sku,quantity,amount,currency,status,holds_units,version,reason,"
-                          "created_at,updated_at,pay_by,payments,ticket,tier,place,abandoned\r\n"));
+                          "created_at,updated_at,pay_by,payments,ticket,tier,place,abandoned,"
+"lines,total,adjustments,refunds,owed,metadata\r\n"));
 }
 
 /* Always quoted, since some spreadsheets split at semicolons. An apostrophe keeps a formula from running. */
@@ -29,13 +31,13 @@ static void write_time(struct buffer *out, int64_t time_ms) {
     buffer_add_char(out, ',');
 }
 
-static void write_payments(struct buffer *out, const struct order *order) {
-    if (order->payment_count == 0) return;
+/* A JSON array, or nothing if it is empty. */
+static void write_array(struct buffer *out, const struct order *order, order_writer *write) {
     struct buffer json = {0};
     buffer_add_char(&json, '[');
-    order_write_payments(order, &json);
+    write(order, &json);
     json_end_array(&json);
-    write_text(out, buffer_string(&json));
+    if (json.len > strlen("[]")) write_text(out, buffer_string(&json));
     buffer_free(&json);
 }
 
@@ -55,13 +57,23 @@ void csv_write_order(const struct order *order, struct buffer *out) {
     order_id_format(&order->id, id);
     buffer_printf(out, "%s,%s,", id, order->sale);
     write_text(out, order->buyer);
-    buffer_printf(out, ",%s,%" PRId64 ",%" PRId64 ",%s,%s,%s,%" PRId64 ",%s,", order->sku, order->quantity,
+    buffer_add_char(out, ',');
+    if (!order_is_cart(order)) write_text(out, order->sku);
+    buffer_printf(out, ",%" PRId64 ",%" PRId64 ",%s,%s,%s,%" PRId64 ",%s,", order->quantity,
                   order->amount, order->currency, order_status_names[order->status],
                   order->holds_units ? "true" : "false", order->version, order_reason_names[order->reason]);
     write_time(out, order->created_at_ms);
     write_time(out, order->updated_at_ms);
     write_time(out, order->pay_by_ms);
-    write_payments(out, order);
+    write_array(out, order, order_write_payments);
     write_line(out, order);
-    buffer_printf(out, ",%s\r\n", order_is_abandoned(order) ? "true" : "false");
+    buffer_printf(out, ",%s,", order_is_abandoned(order) ? "true" : "false");
+    write_array(out, order, order_write_lines);
+    buffer_printf(out, ",%" PRId64 ",", order_total(order));
+    write_array(out, order, order_write_adjustments);
+    buffer_add_char(out, ',');
+    write_array(out, order, order_write_refunds);
+    buffer_printf(out, ",%" PRId64 ",", order_owed(order));
+    if (order->metadata != NULL) write_text(out, order->metadata);
+    buffer_add(out, SLICE("\r\n"));
 }

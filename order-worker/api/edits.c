@@ -12,7 +12,7 @@
 #include "order-worker/ledger/sales/edits.h"
 
 #include "common/base/clock.h"
-#include "common/base/text.h"
+#include "common/base/alloc.h"
 #include "order-worker/api/handlers.h"
 #include "order-worker/ledger/sales/redis_state.h"
 #include "order-worker/reconcile/reload.h"
@@ -21,6 +21,8 @@
 #include "stock/lease.h"
 #include "stock/move.h"
 #include "stock/summary.h"
+
+#include <stdlib.h>
 
 enum { LOCK_PATIENCE_MS = 2000, LOAD_PATIENCE_US = 10000000, MAX_ATTEMPTS = 20 };
 
@@ -37,18 +39,6 @@ static const enum edit_type edit_types[] = {
     [REQUEST_PUT] = EDIT_DEFINE,    [REQUEST_PATCH] = EDIT_DEFINE,    [REQUEST_PAUSE] = EDIT_PAUSE,
     [REQUEST_RESUME] = EDIT_RESUME, [REQUEST_ARCHIVE] = EDIT_ARCHIVE, [REQUEST_DRAW] = EDIT_DRAW,
 };
-
-/* Whether an If-Match list has this version: quoted as in RFC 9110, bare, or made weak by a proxy. */
-static bool names_version(const char *list, int64_t version) {
-    static const char between[] = "W/\", \t";
-    for (list += strspn(list, between); *list != '\0'; list += strspn(list, between)) {
-        struct slice tag = slice_bytes(list, strcspn(list, between));
-        int64_t number;
-        if (text_to_integer(tag, JSON_MAX_INTEGER, &number) && number == version) return true;
-        list += tag.len;
-    }
-    return false;
-}
 
 static bool check_absence(struct task *task, const struct sale *stored, struct edit *edit) {
     if (strcmp(buffer_string(&task->if_none_match), "*,") != 0 || task->if_match.len > 0)
@@ -67,7 +57,7 @@ static bool check_precondition(struct task *task, const struct sale *stored, str
                            "`If-Match` is given, but " NO_SUCH_SALE);
     if (strcmp(list, "*,") == 0) return true;
     edit->expected_version = stored->version;
-    return names_version(list, stored->version) ||
+    return if_match_allows(list, stored->version) ||
            problem_set(&edit->problem, PROBLEM_PRECONDITION_FAILED, STALE_VERSION, stored->version);
 }
 
@@ -95,6 +85,19 @@ static bool check_evicted(struct context *context, struct edit *edit) {
     return sale_summary.sale[0] == '\0' || refuse_until_loaded(context, edit);
 }
 
+static bool check_quotas_against_redis(const struct stock_counts *stock, struct edit *edit) {
+    const struct sale *stored = stock->sale, *next = edit->report.sale;
+    struct sale_counts *counts = alloc_zeroed(1, sizeof *counts);
+    for (size_t i = 0; i < stored->item_count; i++) {
+        const struct item *item = sale_find_item(next, stored->items[i].sku);
+        if (item != NULL)
+            counts->items[item - next->items] = (struct item_counts){stock->items[i].unpaid, .paid = stock->items[i].paid};
+    }
+    bool fits = edit_check_quotas(stored, next, counts, &edit->problem);
+    free(counts);
+    return fits;
+}
+
 /* Orders that are still queued are known to Redis alone. Their buyers were told 202, so a change must leave
  * room for them: lower stock has to cover them, and a lower limit waits until the ledger has them. */
 static bool check_against_redis(struct context *context, const struct sale *stored, struct edit *edit) {
@@ -105,7 +108,7 @@ static bool check_against_redis(struct context *context, const struct sale *stor
     for (size_t i = 0; i < stored->item_count; i++) {
         const struct item *old = &stored->items[i];
         const struct stock_count *count = &counts.items[i];
-        if (is_ready && count->orders == 0) continue;
+        if (is_ready && count->orders == 0 && count->unpaid + count->paid == 0) continue;
         if (!edit_respects_orders(stored, next, old->sku, &edit->problem))
             return is_ready ? false : refuse_until_loaded(context, edit);
 
@@ -115,6 +118,8 @@ static bool check_against_redis(struct context *context, const struct sale *stor
         lowers_stock |= stock < old->stock;
         has_queued |= count->queued > 0;
     }
+    if (is_ready && !check_quotas_against_redis(&counts, edit)) return false;
+    for (size_t i = 0; i < next->quota_count; i++) lowers_stock |= quota_is_tightened(stored, &next->quotas[i]);
     bool lowers_limits = sale_change_lowers_limits(stored, next);
     if (!is_ready) return !(lowers_stock || lowers_limits) || check_evicted(context, edit);
     return !lowers_limits || !has_queued || queue_progress_await(&context->progress) ||

@@ -12,9 +12,11 @@ task_handler handle_pause_sale, handle_resume_sale;                   /* edits.c
 task_handler handle_draw;                                             /* edits.c */
 task_handler handle_list_entries;                                     /* entries.c */
 task_handler handle_list_orders, handle_get_order;                    /* orders.c */
-task_handler handle_pay, handle_refund, handle_cancel;                /* payments.c */
+task_handler handle_pay, handle_refund;                /* payments.c */
+task_handler handle_patch_order, handle_cancel; /* payments.c */
 
 void answer_with_sale(struct task *task, int status, const struct sale_report *report);
+void answer_with_order(struct task *task, const struct order *order);
 
 /* Call when the ledger lacks the task's order. If the order cannot be queued, the task is refused with 404.
  * Otherwise its handler is called again shortly, while the thread serves others; after 3 s it gets 503. */

@@ -6,8 +6,10 @@
 #include "order-worker/api/parameters.h"
 #include "order-worker/ledger/sales/held_sales.h"
 #include "order-worker/ledger/sales/redis_state.h"
+#include "proto/order_json.h"
 #include "stock/lookup.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -63,6 +65,11 @@ void await_queued_order(struct task *task, struct context *context) {
 
 static const char *const truths[] = {"true", "false", NULL};
 
+void answer_with_order(struct task *task, const struct order *order) {
+    order_write(order, task_answer(task, 200));
+    buffer_printf(&task->headers, "ETag: \"%" PRId64 "\"\r\n", order->version);
+}
+
 void handle_get_order(struct task *task, struct context *context) {
     struct order_page page = {0};
     if (!ledger_find_orders(context->ledger, &task->order_id, 1, &page)) {
@@ -70,7 +77,7 @@ void handle_get_order(struct task *task, struct context *context) {
     } else if (page.count == 0) {
         await_queued_order(task, context);
     } else {
-        order_write(page.orders, task_answer(task, 200));
+        answer_with_order(task, page.orders);
     }
     orders_free(page.orders, page.count);
 }
@@ -131,7 +138,7 @@ static void list_page(struct task *task, struct context *context, size_t limit) 
     struct order_page page = {0};
     if (read_page(task, context, limit, &page)) {
         struct buffer *out = task_answer(task, 200);
-        orders_write(page.orders, page.count, out);
+        orders_write(page.orders, page.count, order_write, out);
         json_put_string(out, "next", page.has_more ? task->filter.after : NULL);
     }
     orders_free(page.orders, page.count);

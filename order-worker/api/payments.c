@@ -1,4 +1,4 @@
-/* The shop reports a payment or a refund, or cancels an order. */
+/* The shop reports a payment or a refund, or patches or cancels an order. */
 #include "order-worker/ledger/orders/payments.h"
 
 #include "common/base/alloc.h"
@@ -7,7 +7,7 @@
 #include "order-worker/api/handlers.h"
 #include "order-worker/ledger/orders/expiry.h"
 #include "order-worker/ledger/sales/sales.h"
-#include "proto/values.h"
+#include "proto/order_json.h"
 #include "stock/apply.h"
 #include "stock/move.h"
 #include "stock/summary.h"
@@ -20,29 +20,26 @@ enum { SLOW_REDIS_US = 500000, SKIP_REDIS_US = 10000000 };
 /* For each pool that was slow: until this time, payments do not wait for it, and only the outbox tells it. */
 static _Atomic int64_t skip_until_us[REDIS_MAX_POOLS];
 
-static const char *const *const known_members[] = {
-    [ACTION_PAY] = (const char *const[]){"payment_id", "amount", NULL},
-    [ACTION_REFUND] = (const char *const[]){"payment_id", "restock", NULL},
-    [ACTION_CANCEL] = (const char *const[]){NULL},
-};
-
-static bool read_members(const struct json_object *object, struct order_action *action) {
-    if (action->type == ACTION_CANCEL) return true;
+static bool read_payment(struct slice body, struct order_action *action, struct error *error) {
+    static const char *const members[] = {"payment_id", "amount", NULL};
+    struct json_object object = {.path = "", .error = error};
     action->amount = AMOUNT_NONE;
-    action->says_restock = cJSON_IsBool(json_member(object, "restock"));
-    return json_read_id(object, "payment_id", action->payment_id, sizeof action->payment_id) &&
-           money_read(object, "amount", JSON_NULLABLE, &action->amount) &&
-           json_read_bool(object, "restock", JSON_NULLABLE, &action->restock);
+    bool valid = json_read_body(body, members, &object) &&
+                 json_read_id(&object, "payment_id", action->payment_id, sizeof action->payment_id) &&
+                 money_read(&object, "amount", JSON_NULLABLE, &action->amount);
+    cJSON_Delete((cJSON *)object.node);
+    return valid;
 }
 
-static bool read_action(struct task *task, struct order_action *action) {
-    struct error error;
-    struct json_object object = {.path = "", .error = &error};
-    bool valid = json_read_body(buffer_slice(&task->body), known_members[action->type], &object) &&
-                 read_members(&object, action);
-    cJSON_Delete((cJSON *)object.node);
-    if (!valid) task_refuse_because(task, PROBLEM_INVALID_REQUEST, error.text);
-    return valid;
+static bool read_action(struct task *task, struct order_action *action, struct error *error) {
+    struct slice body = buffer_slice(&task->body);
+    switch (action->type) {
+    case ACTION_PAY: return read_payment(body, action, error);
+    case ACTION_REFUND: return refund_read(body, &action->refund, error);
+    case ACTION_PATCH: return order_patch_read(body, &action->patch, error);
+    case ACTION_CANCEL: break;
+    }
+    return json_expect_no_body(body, error);
 }
 
 static bool apply(struct context *context, const struct order *order, const struct sale *sale) {
@@ -54,13 +51,11 @@ static bool apply(struct context *context, const struct order *order, const stru
  * applied first, in case its expiry is still in the outbox. Without Redis, the ledger decides alone. */
 static enum spare_units ask_redis(struct context *context, const struct order *order,
                                   const struct sale *sale) {
-    const struct item *item = sale_find_item(sale, order->sku);
-    if (item == NULL) return SPARE_NO;
     struct stock_counts *counts = alloc_zeroed(1, sizeof *counts);
     counts->sale = sale;
     bool is_known = apply(context, order, sale) && SYNC_CALL(context->redis, stock_count_items, counts) &&
                     counts->summary.presence == PRESENCE_READY;
-    bool is_promised = is_known && stock_on_sale(&counts->items[item - sale->items]) < order->quantity;
+    bool is_promised = is_known && !stock_has_on_sale(sale, counts->items, order);
     free(counts);
     return is_promised ? SPARE_NO : SPARE_YES;
 }
@@ -90,34 +85,47 @@ static void tell_redis(struct context *context, const struct order_action *actio
 }
 
 static void write_answer(struct task *task, const struct order_action *action) {
-    struct buffer *out = task_answer(task, 200);
-    if (action->type == ACTION_CANCEL) {
-        order_write(&action->order, out);
+    if (action->type == ACTION_PATCH || action->type == ACTION_CANCEL) {
+        answer_with_order(task, &action->order);
         return;
     }
+    struct buffer *out = task_answer(task, 200);
+    const char *payment_id = action->type == ACTION_PAY ? action->payment_id : action->refund.payment_id;
     json_begin_object(out, "payment");
-    payment_write(order_find_payment(&action->order, action->payment_id), out);
+    payment_write(&action->order, order_find_payment(&action->order, payment_id), out);
     json_end_object(out);
     json_begin_object(out, "order");
     order_write(&action->order, out);
     json_end_object(out);
 }
 
-static void handle_action(struct task *task, struct context *context, enum action_type type) {
-    struct order_action action = {.type = type, .order_id = task->order_id};
-    if (!read_action(task, &action)) return;
-    bool is_taken = ledger_apply_action(context->ledger, &action), is_late = action.outcome == ACTION_IS_LATE;
-    if (!is_taken || (is_late && !take_late_payment(context, &action))) {
-        if (type == ACTION_PAY && !context->ledger->txn.has_met_held_sale) expiry_note_refused_payment();
+static void take_action(struct task *task, struct context *context, struct order_action *action) {
+    bool is_taken = ledger_apply_action(context->ledger, action), is_late = action->outcome == ACTION_IS_LATE;
+    if (!is_taken || (is_late && !take_late_payment(context, action))) {
+        /* More time to pay is owed the same wait as a payment. */
+        bool stops_expiry =
+            action->type == ACTION_PAY || (action->type == ACTION_PATCH && action->patch.values.pay_by_ms != TIME_NONE);
+        if (stops_expiry && !context->ledger->txn.has_met_held_sale) expiry_note_refused_payment();
         task_refuse_for_ledger(task, context);
-    } else if (action.outcome == ACTION_LACKS_ORDER) {
+    } else if (action->outcome == ACTION_LACKS_ORDER) {
         await_queued_order(task, context);
-    } else if (action.outcome == ACTION_REFUSED) {
-        task_refuse(task, &action.problem);
+    } else if (action->outcome == ACTION_REFUSED) {
+        task_refuse(task, &action->problem);
     } else {
-        tell_redis(context, &action, is_late);
-        write_answer(task, &action);
+        tell_redis(context, action, is_late);
+        write_answer(task, action);
     }
+}
+
+static void handle_action(struct task *task, struct context *context, enum action_type type) {
+    struct order_action action = {.type = type, .order_id = task->order_id, .if_match = buffer_string(&task->if_match)};
+    struct error error;
+    if (read_action(task, &action, &error)) {
+        take_action(task, context, &action);
+    } else {
+        task_refuse_because(task, PROBLEM_INVALID_REQUEST, error.text);
+    }
+    order_clear(&action.patch.values);
     order_clear(&action.order);
 }
 
@@ -127,6 +135,10 @@ void handle_pay(struct task *task, struct context *context) {
 
 void handle_refund(struct task *task, struct context *context) {
     handle_action(task, context, ACTION_REFUND);
+}
+
+void handle_patch_order(struct task *task, struct context *context) {
+    handle_action(task, context, ACTION_PATCH);
 }
 
 void handle_cancel(struct task *task, struct context *context) {

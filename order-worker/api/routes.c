@@ -30,6 +30,7 @@ static const struct route {
     {{VERB_GET,    "/admin/v1/sales/{sale}/draw/entries"},   OF_SALE,    WORK_LISTINGS, handle_list_entries},
     {{VERB_GET,    "/admin/v1/orders"},                      OF_NOTHING, WORK_LISTINGS, handle_list_orders},
     {{VERB_GET,    "/admin/v1/orders/{order}"},              OF_ORDER,   WORK_PAYMENTS, handle_get_order},
+    {{VERB_PATCH,  "/admin/v1/orders/{order}"},              OF_ORDER,   WORK_PAYMENTS, handle_patch_order},
     {{VERB_POST,   "/admin/v1/orders/{order}/pay"},          OF_ORDER,   WORK_PAYMENTS, handle_pay},
     {{VERB_POST,   "/admin/v1/orders/{order}/refund"},       OF_ORDER,   WORK_PAYMENTS, handle_refund},
     {{VERB_POST,   "/admin/v1/orders/{order}/cancel"},       OF_ORDER,   WORK_PAYMENTS, handle_cancel},

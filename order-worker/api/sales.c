@@ -88,21 +88,24 @@ static bool ask_redis(struct context *context, struct live *live) {
 }
 
 /* Redis's counts are preferred, since they include the orders that are still queued. */
-static void write_item(const struct live *live, size_t index, struct buffer *out) {
-    const struct item *item = &live->report.sale->items[index];
-    const struct stock_count *count = &live->stock.items[index];
-    struct item_counts taken =
-        is_in_redis(live)
-            ? (struct item_counts){count->unpaid, count->paid, count->line.waiting, count->line.serving}
-            : live->report.counts.items[index];
+static void take_redis_counts(struct live *live) {
+    for (size_t i = 0; i < live->report.sale->item_count; i++) {
+        const struct stock_count *count = &live->stock.items[i];
+        live->report.counts.items[i] =
+            (struct item_counts){count->unpaid, count->paid, count->line.waiting, .serving = count->line.serving};
+    }
+}
+
+static void write_item(const struct item *item, const struct item_counts *taken, const struct quota_room *room,
+                       struct buffer *out) {
     json_begin_object(out, NULL);
     json_put_string(out, "sku", item->sku);
-    json_put_integer(out, "stock", item->stock);
-    json_put_integer(out, "available", MAX(item->stock - taken.held - taken.paid, 0));
-    json_put_integer(out, "held", taken.held);
-    json_put_integer(out, "paid", taken.paid);
-    json_put_integer(out, "waiting", taken.waiting);
-    json_put_integer(out, "serving", taken.serving);
+    item_write_stock(item, out);
+    json_put_integer(out, "available", MAX(quota_room_shown_for(room, item, taken->held + taken->paid), 0));
+    json_put_integer(out, "held", taken->held);
+    json_put_integer(out, "paid", taken->paid);
+    json_put_integer(out, "waiting", taken->waiting);
+    json_put_integer(out, "serving", taken->serving);
     json_end_object(out);
 }
 
@@ -121,9 +124,13 @@ static void write_live(const struct live *live, struct buffer *out) {
     }
     json_end_object(out);
     json_put_integer(out, "backlog", backlog);
+    const struct sale_counts *counts = &live->report.counts;
+    struct quota_room room;
+    quota_room_count(&room, sale, counts);
     json_begin_array(out, "items");
-    for (size_t i = 0; i < sale->item_count; i++) write_item(live, i, out);
+    for (size_t i = 0; i < sale->item_count; i++) write_item(&sale->items[i], &counts->items[i], &room, out);
     json_end_array(out);
+    quotas_write(sale, counts, "quotas", out);
 }
 
 static void answer_with_live(struct task *task, struct context *context, struct live *live) {
@@ -132,6 +139,7 @@ static void answer_with_live(struct task *task, struct context *context, struct 
     } else if (!is_in_redis(live) && !ledger_count_items(context->ledger, &live->report)) {
         task_refuse_for_ledger(task, context);
     } else {
+        if (is_in_redis(live)) take_redis_counts(live);
         write_live(live, task_answer(task, 200));
     }
 }

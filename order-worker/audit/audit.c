@@ -16,9 +16,11 @@
 
 struct audit {
     struct sale_totals totals;
+    struct sale_counts summed; /* What the ledger's orders add up to. */
+    struct quota_room room;
     struct findings findings;
     struct stock_counts before, after;       /* Redis's counts, around the walk over its records. */
-    struct stock_count sums[SALE_MAX_ITEMS]; /* What those records add up to. */
+    struct record_sums sums; /* What those records add up to. */
 };
 
 static void check_item_totals(struct audit *audit, const struct item_totals *totals) {
@@ -45,6 +47,21 @@ static void check_item_totals(struct audit *audit, const struct item_totals *tot
                  summed.versions);
 }
 
+static void check_quotas(struct audit *audit) {
+    const struct sale *sale = audit->totals.sale;
+    quota_room_count(&audit->room, sale, &audit->summed);
+    for (size_t i = 0; i < sale->quota_count; i++) {
+        const struct quota *quota = &sale->quotas[i];
+        if (audit->room.of[i] >= 0) continue;
+        findings_add(&audit->findings, "oversold", NULL, NULL,
+                     "orders hold %" PRId64 " of the %" PRId64 " units of the quota %s", quota->stock - audit->room.of[i],
+                     quota->stock, quota->id);
+    }
+    if (audit->totals.miscounted_quota[0] == '\0') return;
+    findings_add(&audit->findings, "ledger_counts", NULL, NULL,
+                 "the counts of the quota %s do not follow from the sale and its items", audit->totals.miscounted_quota);
+}
+
 static void check_totals(struct audit *audit) {
     const struct sale_totals *totals = &audit->totals;
     int64_t taken = 0;
@@ -52,8 +69,13 @@ static void check_totals(struct audit *audit) {
     for (const struct item_totals *item = totals->items; item < totals->items + totals->item_count; item++) {
         check_item_totals(audit, item);
         taken += item->summed.held + item->summed.paid + item->waited_for;
-        defined += sale_find_item(totals->sale, item->sku) != NULL;
+        const struct item *sold = sale_find_item(totals->sale, item->sku);
+        if (sold == NULL) continue;
+        audit->summed.items[sold - totals->sale->items] =
+            (struct item_counts){item->summed.held, item->summed.paid, .waiting = item->summed.waiting};
+        defined++;
     }
+    check_quotas(audit);
     if (defined < totals->sale->item_count)
         findings_add(&audit->findings, "ledger_counts", NULL, NULL, "an item has no counts");
     if (taken == totals->buyers_units) return;
@@ -67,23 +89,26 @@ static bool same_counts(const struct stock_count *a, const struct stock_count *b
            a->versions == b->versions;
 }
 
-/* An item whose counts changed during the walk cannot be added up, but its orders were checked one by one. */
+/* An item whose counts changed during the walk cannot be added up, but its orders were checked one by one. A cart
+ * raises the versions only of its first item, so where there are carts, a change to any item counts for all. */
 static void check_redis_counts(struct audit *audit) {
     const struct sale *sale = audit->totals.sale;
     if (!audit->after.summary.is_sound) {
         findings_add(&audit->findings, "redis_counts", NULL, NULL,
                      "the definition, the counts and the records do not fit together");
     }
-    if (audit->after.summary.epoch != audit->before.summary.epoch) return;
+    const struct stock_summary *before = &audit->before.summary, *after = &audit->after.summary;
+    if (after->epoch != before->epoch) return;
+    bool may_hide_changes = audit->sums.has_carts && (after->versions != before->versions || after->orders != before->orders);
     for (size_t i = 0; i < sale->item_count; i++) {
         const struct item *item = &sale->items[i];
-        const struct stock_count *count = &audit->after.items[i], *sum = &audit->sums[i];
+        const struct stock_count *count = &audit->after.items[i], *sum = &audit->sums.items[i];
         if (audit->after.summary.version == sale->version &&
             (count->stock != item->stock || count->limit != item->per_buyer_limit)) {
             findings_add(&audit->findings, "redis_counts", item->sku, NULL,
                          "its stock or limit is not the sale's");
         }
-        if (!same_counts(&audit->before.items[i], count)) continue;
+        if (may_hide_changes || !same_counts(&audit->before.items[i], count)) continue;
         if (count->spare > count->available && audit->before.items[i].spare == count->spare) {
             findings_add(&audit->findings, "redis_counts", item->sku, NULL,
                          "its shards may sell %" PRId64 " units, and %" PRId64 " are left", count->spare,
@@ -128,7 +153,7 @@ static bool check_redis(struct context *context, struct audit *audit) {
     if (!audit_ledger_orders(context, sale, is_ready, &audit->findings)) return false;
     if (!is_ready) return true;
 
-    if (!audit_redis_orders(context, &audit->before, audit->sums, &audit->findings) ||
+    if (!audit_redis_orders(context, &audit->before, &audit->sums, &audit->findings) ||
         !SYNC_CALL(context->redis, stock_count_items, &audit->after)) {
         return false;
     }
@@ -138,23 +163,25 @@ static bool check_redis(struct context *context, struct audit *audit) {
     return true;
 }
 
-static void write_units(struct buffer *out, int64_t stock, int64_t held, int64_t paid) {
-    json_put_integer(out, "available", stock - held - paid);
+static void write_units(struct buffer *out, int64_t available, int64_t held, int64_t paid) {
+    json_put_integer(out, "available", available);
     json_put_integer(out, "held", held);
     json_put_integer(out, "paid", paid);
 }
 
-static void write_item(const struct audit *audit, const struct item *item, struct sums summed,
-                       struct buffer *out) {
-    const struct stock_count *count = &audit->after.items[item - audit->totals.sale->items];
+static void write_item(const struct audit *audit, size_t index, struct buffer *out) {
+    const struct item *item = &audit->totals.sale->items[index];
+    const struct item_counts *summed = &audit->summed.items[index];
+    const struct stock_count *count = &audit->after.items[index];
     json_begin_object(out, NULL);
     json_put_string(out, "sku", item->sku);
-    json_put_integer(out, "stock", item->stock);
-    write_units(out, item->stock, summed.held, summed.paid);
-    json_put_integer(out, "waiting", summed.waiting);
+    item_write_stock(item, out);
+    write_units(out, quota_room_shown_for(&audit->room, item, summed->held + summed->paid), summed->held, summed->paid);
+    json_put_integer(out, "waiting", summed->waiting);
     if (audit->after.summary.presence == PRESENCE_READY) {
         json_begin_object(out, "redis");
-        write_units(out, count->stock, count->unpaid, count->paid);
+        write_units(out, item->has_null_stock ? stock_free(count) : count->stock - count->unpaid - count->paid,
+                    count->unpaid, count->paid);
         json_end_object(out);
     } else {
         json_put_null(out, "redis");
@@ -163,23 +190,18 @@ static void write_item(const struct audit *audit, const struct item *item, struc
 }
 
 static void write_report(const struct audit *audit, struct buffer *out) {
-    const struct sale_totals *totals = &audit->totals;
-    size_t item_count = totals->sale != NULL ? totals->sale->item_count : 0;
-    struct sums *summed = alloc_zeroed(item_count, sizeof *summed);
-    for (size_t i = 0; totals->sale != NULL && i < totals->item_count; i++) {
-        const struct item *item = sale_find_item(totals->sale, totals->items[i].sku);
-        if (item != NULL) summed[item - totals->sale->items] = totals->items[i].summed;
-    }
+    static const struct sale lost_sale;
+    const struct sale *sale = audit->totals.sale != NULL ? audit->totals.sale : &lost_sale;
     json_put_bool(out, "ok", audit->findings.problem_count == 0);
     json_begin_array(out, "items");
-    for (size_t i = 0; i < item_count; i++) write_item(audit, &totals->sale->items[i], summed[i], out);
+    for (size_t i = 0; i < sale->item_count; i++) write_item(audit, i, out);
     json_end_array(out);
+    quotas_write(sale, &audit->summed, "quotas", out);
     json_put_integer(out, "in_flight", audit->findings.in_flight);
     json_put_integer(out, "problem_count", audit->findings.problem_count);
     json_begin_array(out, "problems");
     buffer_add(out, buffer_slice(&audit->findings.listed));
     json_end_array(out);
-    free(summed);
 }
 
 static enum audit_verdict run_checks(struct context *context, struct audit *audit, const char *sale_id) {

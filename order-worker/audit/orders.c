@@ -8,6 +8,7 @@
 #include "common/json/write.h"
 #include "order-worker/ledger/orders/orders.h"
 #include "order-worker/ledger/outbox/outbox.h"
+#include "proto/order_json.h"
 #include "stock/lookup.h"
 
 #include <inttypes.h>
@@ -28,7 +29,7 @@ struct inspection {
     const struct sale *sale;
     struct findings *findings;
     struct records records;
-    struct stock_count *sums;
+    struct record_sums *sums;
 
     /* Orders of which the ledger has a later version than Redis showed. */
     struct order_id behind[STOCK_MAX_BATCH];
@@ -152,7 +153,7 @@ bool audit_ledger_orders(struct context *context, const struct sale *sale, bool 
             if (order_is_coherent(order) && order_id_belongs_to(&order->id, &sale->salt, order->buyer))
                 continue;
             findings_add(findings, "impossible_order", NULL, &order->id,
-                         "in the ledger, its status, payments, buyer and id do not fit together");
+                         "in the ledger, its status, lines, money, buyer and id do not fit together");
         }
         is_done = !asks_redis || find_missing_in_redis(inspection, &page);
     }
@@ -161,21 +162,28 @@ bool audit_ledger_orders(struct context *context, const struct sale *sale, bool 
     return is_done;
 }
 
-/* `stored` is the ledger's order, which was read after the record, or NULL. */
-static void check_record(struct inspection *inspection, const struct order *record,
-                         const struct order *stored) {
-    struct findings *findings = inspection->findings;
-    const struct item *item = sale_find_item(inspection->sale, record->sku);
-    if (item != NULL) {
-        struct stock_count *sum = &inspection->sums[item - inspection->sale->items];
-        if (order_holding(record) == HOLDING_UNPAID) sum->unpaid += record->quantity;
-        if (order_holding(record) == HOLDING_PAID) sum->paid += record->quantity;
+static void add_to_sums(struct inspection *inspection, const struct order *record) {
+    inspection->sums->has_carts |= order_is_cart(record);
+    for (size_t i = 0; i < order_line_count(record); i++) {
+        struct order_line line = order_line(record, i);
+        const struct item *item = sale_find_item(inspection->sale, line.sku);
+        if (item == NULL) continue;
+        struct stock_count *sum = &inspection->sums->items[item - inspection->sale->items];
+        if (order_holding(record) == HOLDING_UNPAID) sum->unpaid += line.kept;
+        if (order_holding(record) == HOLDING_PAID) sum->paid += line.kept;
+        if (i > 0) continue;
         if (order_was_served(record)) sum->line.served += record->quantity;
         sum->line.waiting += record->status == ORDER_WAITING;
         sum->orders++;
         sum->versions += record->version;
     }
+}
 
+/* `stored` is the ledger's order, which was read after the record, or NULL. */
+static void check_record(struct inspection *inspection, const struct order *record,
+                         const struct order *stored) {
+    struct findings *findings = inspection->findings;
+    add_to_sums(inspection, record);
     if (stored == NULL && record->version == 0) {
         findings->in_flight++;
         if (record->created_at_ms < inspection->sent_before_ms && inspection->queued_count < STOCK_MAX_BATCH)
@@ -240,7 +248,7 @@ static bool find_stranded(struct inspection *inspection) {
     return is_read;
 }
 
-bool audit_redis_orders(struct context *context, const struct stock_counts *counts, struct stock_count *sums,
+bool audit_redis_orders(struct context *context, const struct stock_counts *counts, struct record_sums *sums,
                         struct findings *findings) {
     struct inspection *inspection = inspection_new(context, counts->sale, findings);
     inspection->sent_before_ms = counts->summary.sent_before_ms;

@@ -21,7 +21,11 @@ void findings_add(struct findings *findings, const char *code, const char *sku, 
 bool audit_ledger_orders(struct context *context, const struct sale *sale, bool asks_redis,
                          struct findings *findings);
 
-/* Checks that each order in Redis equals the ledger's or is in flight. Adds the orders up in `sums`, which
- * has an element for each of the sale's items. */
-bool audit_redis_orders(struct context *context, const struct stock_counts *counts, struct stock_count *sums,
+struct record_sums {
+    struct stock_count items[SALE_MAX_ITEMS]; /* In the order of the sale's items. */
+    bool has_carts;
+};
+
+/* Checks that each order in Redis equals the ledger's or is in flight. Adds the orders up in `sums`. */
+bool audit_redis_orders(struct context *context, const struct stock_counts *counts, struct record_sums *sums,
                         struct findings *findings);

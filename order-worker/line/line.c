@@ -31,6 +31,7 @@ static bool serve(struct context *context, struct line *line, const char *sale_i
         serving->items[i].available = line->counts.items[i].available;
         serving->items[i].served = line->counts.items[i].line.served;
     }
+    stock_count_room(serving->sale, line->counts.items, &serving->room);
 
     if (!ledger_serve(context->ledger, serving)) return false;
     *count = serving->count;

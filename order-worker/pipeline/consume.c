@@ -51,7 +51,9 @@ static bool consume_batch(struct context *context, struct consume *consume) {
         consume->messages[i].defect = is_parsed ? NULL : why->text;
         parsed += is_parsed;
     }
-    if (parsed > 0 && !consume_requests(context->ledger, consume->requests, parsed)) return false;
+    bool is_written = parsed == 0 || consume_requests(context->ledger, consume->requests, parsed);
+    for (size_t i = 0; i < parsed; i++) order_clear(&consume->requests[i].request.order);
+    if (!is_written) return false;
     if (parsed > 0) metric_observe(&batch_sizes, 0, (int64_t)parsed);
 
     /* queue_finish moves each message that has a defect to the dead letters, and acknowledges them all. */
@@ -119,7 +121,7 @@ static struct write_set load_orders(struct txn *txn, const struct batch *batch, 
             kept[i]->defect = "`id` is not of this sale and buyer";
         } else {
             struct entry *entry = entries[kept[i] - batch->requests] = write_set_entry(&set, &order->id);
-            if (entry->stored_version == 0 && entry->sale == NULL) entry->order = *order;
+            if (entry->stored_version == 0 && entry->sale == NULL) order_copy(&entry->order, order);
             entry->sale = sale;
             entry->is_of_new_buyer = are_new_buyers[i];
         }
@@ -149,7 +151,7 @@ static void apply_request(struct txn *txn, struct capacity *capacity, struct inc
         enum order_reason reason = capacity != NULL ? capacity_take(capacity, entry) : REASON_NONE;
         change_log_add_trace(&txn->changes, &incoming->request.trace);
         change_log_add_transition(&txn->changes, order,
-                                  order_admit(order, reason, entry->sale->payment_seconds, now_ms));
+                                  order_admit(order, reason, entry->sale, now_ms));
     }
     if (incoming->request.type == REQUEST_CANCEL) {
         enum holding holding = order_holding(order);

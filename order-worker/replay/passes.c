@@ -88,7 +88,9 @@ static bool on_requests(rd_kafka_message_t *const *messages, size_t count, int64
             skip_message(run, &run->pass->unreadable, messages[i], why.text);
         }
     }
-    if (readable > 0 && !consume_requests_again(run->ledger, run->requests, readable)) return false;
+    bool is_written = readable == 0 || consume_requests_again(run->ledger, run->requests, readable);
+    for (size_t i = 0; i < readable; i++) order_clear(&run->requests[i].request.order);
+    if (!is_written) return false;
     for (size_t i = 0; i < readable; i++) {
         const struct incoming_request *incoming = &run->requests[i];
         run->pass->changes += incoming->is_news;

@@ -150,6 +150,7 @@ static bool write_waiting_requests(struct context *context, const char *sale_id,
         for (size_t i = 0; i < page->count; i++) requests[i].request = page->each[i];
         is_done = write_requests(context->ledger, requests, page->count, pass);
     }
+    for (size_t i = 0; i < page->count; i++) order_clear(&page->each[i].order);
     free(page);
     return is_done;
 }

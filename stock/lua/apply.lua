@@ -19,41 +19,42 @@ end
 -- Returns false, with nothing changed, if a record that it needs is damaged.
 local function apply_order(entry, tag, field)
     local @packed_head.each(%)@ = unpack_record('<@packed_head.format@c0', entry, @order_entry.created_at.at@)
-    local holding, line = split_holding(holding, entry)
+    local holding, line, order_lines = split_holding(holding, entry)
     local abandoned = field and is_abandoned(entry, @order_entry.sku.at@, holding, line) and 1 or 0
-    local units = holding == @HOLDING_NOTHING@ and 0 or quantity
     local old = field and orders[field]
 
     if not field then
         add_first_order(tag, sub(entry, @order_entry.link.at@))
     elseif not old then
         -- If the buyer's first record is damaged, it may be this very order's.
-        local buyer = read_order(orders[tag], sku) and add_holding(buyers[tag] or NO_LINK, sku, units)
+        local buyer = read_order(orders[tag], sku) and
+            add_order_holdings(buyers[tag] or NO_LINK, 1, holding, quantity, sku, order_lines)
         if not buyer then return false end
         add_later_order(tag, field, sub(entry, @order_entry.created_at.at@), buyer)
         count_abandoned(tag, abandoned)
     else
-        -- The old record is counted out by its own SKU and quantity: an id names an idempotency key, so once
+        -- The old record is counted out by its own lines: an id names an idempotency key, so once
         -- Redis has lost a record, a different purchase may have taken its place.
-        local old_created_at, old_version, old_holding, old_quantity, old_sku, old_line = read_order(old, sku)
+        local old_created_at, old_version, old_holding, old_quantity, old_sku, old_line, old_lines =
+            read_order(old, sku)
         if not old_version then return false end
         if version <= old_version then return true end
 
         if field == tag then
             put_order(tag, sub(entry, @order_entry.link.at@))
         else
-            local old_units = old_holding == @HOLDING_NOTHING@ and 0 or old_quantity
-            local buyer = buyers[tag] and add_holding(buyers[tag], old_sku, -old_units)
+            local buyer = buyers[tag] and
+                add_order_holdings(buyers[tag], -1, old_holding, old_quantity, old_sku, old_lines)
             if not buyer then return false end
             put_order(field, sub(old, @order_record.link.span@) .. sub(entry, @order_entry.created_at.at@))
-            put_buyer(tag, add_holding(buyer, sku, units))
+            put_buyer(tag, add_order_holdings(buyer, 1, holding, quantity, sku, order_lines))
             local was_abandoned = is_abandoned(old, @order_record.sku.at@, old_holding, old_line)
             count_abandoned(tag, abandoned - (was_abandoned and 1 or 0))
         end
-        count_order(items[old_sku] or load_item(old_sku), -1, old_version, old_holding, old_quantity, old_line)
+        count_order(item_of, -1, old_version, old_holding, old_quantity, old_sku, old_line, old_lines)
         if old_version == 0 and old_created_at <= cohort_until then cohort_written = cohort_written + 1 end
     end
-    count_order(items[sku] or load_item(sku), 1, version, holding, quantity, line)
+    count_order(item_of, 1, version, holding, quantity, sku, line, order_lines)
     return true
 end
 

@@ -54,17 +54,20 @@ local function set_stock(item, stock)
 end
 
 local items, total_stock = load_all_items(), 0
+local quotas = ARGV[@DEFINE_QUOTAS.at@]
+local has_new_quotas = old and (old.quotas or '') ~= quotas
 for i = @DEFINE_ITEMS.at@, #ARGV, 3 do
     local sku, stock, limit = unpack(ARGV, i, i + 2)
     local item = items[sku] or decode_item(nil)
     set_stock(item, tonumber(stock))
     item.limit, item.is_defined, items[sku] = tonumber(limit), true, item
     if item.line then item.line.may_have_room = true end -- `max_waiting` may have been raised.
+    if has_new_quotas and item.was_sold_out then item.sold_out_until = old.leased_until end -- They may open its gate.
     total_stock = total_stock + item.stock
 end
 for sku, item in pairs(items) do
     if not item.is_defined then set_stock(item, 0) end
-    if not item.is_defined and item.orders == 0 then
+    if not item.is_defined and item.orders == 0 and item.unpaid + item.paid == 0 then
         call('HDEL', ITEMS, sku)
         items[sku] = nil
     end
@@ -88,6 +91,7 @@ call('HSET', SALE, 'version', version, 'epoch', old and old.epoch or now,
      'starts_at', ARGV[@DEFINE_STARTS_AT.at@], 'ends_at', ARGV[@DEFINE_ENDS_AT.at@],
      'vip_starts_at', ARGV[@DEFINE_VIP_STARTS_AT.at@], 'limit', ARGV[@DEFINE_LIMIT.at@],
      'shards', ARGV[@DEFINE_SHARDS.at@], 'closes_at', ARGV[@DEFINE_CLOSES_AT.at@])
+if quotas == '' then call('HDEL', SALE, 'quotas') else call('HSET', SALE, 'quotas', quotas) end
 call('HDEL', SALE, 'mover') -- Stops a move that was planned for the old stock.
 call('HSET', SALE, 'terms', terms(total_stock))
 return 1

@@ -53,9 +53,9 @@ local function fits_buyer(id)
     if not units or sub(buyer, 1, @LINK_BYTES@) ~= link then return units end
     for _ = 1, LONGEST_CHAIN do
         local record = call('HGET', ORDERS, tag .. link)
-        local _, _, holding, quantity = read_order(record)
+        local _, _, holding, quantity, sku, _, order_lines = read_order(record)
         if not holding then return record end -- A damaged order is reported by itself.
-        if holding ~= @HOLDING_NOTHING@ then units = units - quantity end
+        units = units - units_of(holding, quantity, sku, order_lines)
         link = sub(record, @order_record.link.span@)
         if link == NO_LINK then return units == 0 end
     end

@@ -3,6 +3,7 @@
 -- to keep refusing for the length of the lease, and sends the winners that the gateway lacks. ARGV is an
 -- `enum lease_argument`, and the reply an `enum lease_reply`.
 --#include include/records.lua
+--#include include/quotas.lua
 --#import stock/lease.h
 --#import stock/lease.c
 
@@ -15,7 +16,23 @@ local length = math.min(@STOCK_LEASE_MS@, sale.opens_at - now)
 local same_epoch, known_version = sale.epoch == tonumber(ARGV[@KNOWN_EPOCH.at@]), ARGV[@KNOWN_VERSION.at@]
 local has_document = known_version == '@NO_DOCUMENT@' or same_epoch and sale.version == tonumber(known_version)
 
-local items, refuses = call('HGETALL', ITEMS), sale.state ~= @SALE_OPEN@
+-- An item in a quota can come back into stock through a change to another item, which store_items would not notice.
+-- So the promise is noted on each sold-out item in advance. Returns whether there is any.
+local function keep_sold_out(records)
+    local items, sold_out = {}, {}
+    for i = 1, #records, 2 do items[records[i]] = decode_item(records[i + 1]) end
+    local quotas = load_quotas(sale.quotas, function(sku) return items[sku] or decode_item(nil) end)
+    for sku, item in pairs(items) do
+        if quotas.on_sale(sku) <= 0 then
+            sold_out[sku], item.sold_out_until = item, math.max(item.sold_out_until, now + length)
+        end
+    end
+    if next(sold_out) then store_items(sold_out, sale.leased_until) end
+    return next(sold_out) ~= nil
+end
+
+local items = call('HGETALL', ITEMS)
+local refuses = sale.quotas and keep_sold_out(items) or sale.state ~= @SALE_OPEN@
 for i = 2, #items, 2 do
     if refuses then break end
     local item = decode_item(items[i])

@@ -12,6 +12,14 @@ function verbs.report(tag)
     return call('HSET', SALE, 'damaged', tag)
 end
 
+-- The function that count_order needs, for a table of items to which it adds any that are missing.
+local function finder_in(items)
+    return function(sku)
+        items[sku] = items[sku] or decode_item(nil)
+        return items[sku]
+    end
+end
+
 -- Returns the next cursor, and then each field of a page of ORDERS and its record. The record is empty if
 -- read_order refuses it. With `unexplained`, the page is as it was when the recount began, and each readable
 -- order is counted out of that table.
@@ -22,10 +30,10 @@ local function read_page(cursor, count, unexplained)
         local field, record = page[i], page[i + 1]
         local saved = unexplained and call('HGET', RECOUNT, field) -- Empty if the order is newer.
         if field ~= '' and saved ~= '' then
-            local _, version, holding, quantity, sku, line = read_order(saved and sub(saved, 2) or record)
+            local _, version, holding, quantity, sku, line, order_lines =
+                read_order(saved and sub(saved, 2) or record)
             if unexplained and version then
-                unexplained[sku] = unexplained[sku] or decode_item(nil)
-                count_order(unexplained[sku], -1, version, holding, quantity, line)
+                count_order(finder_in(unexplained), -1, version, holding, quantity, sku, line, order_lines)
             elseif unexplained then
                 call('HINCRBY', RECOUNT, 'unreadable', 1)
             end
@@ -82,7 +90,7 @@ end
 
 -- Deletes a buyer's records, and stores the newest state of each of their orders afresh. `is_readable` has
 -- the buyer's fields that the recount met, and `entries` the ledger's orders.
-local function rebuild_buyer(tag, is_readable, entries, items)
+local function rebuild_buyer(tag, is_readable, entries, item_of)
     -- Orders that are newer than the recount are at the head of the chain.
     local id = tag .. sub(call('HGET', BUYERS, tag) or NO_LINK, 1, @LINK_BYTES@)
     while #id == @ORDER_ID_BYTES@ and is_readable[id] == nil and call('HEXISTS', ORDERS, id) == 1 do
@@ -92,8 +100,8 @@ local function rebuild_buyer(tag, is_readable, entries, items)
 
     for field, is_kept in pairs(is_readable) do
         local record = call('HGET', ORDERS, field)
-        local _, version, holding, quantity, sku, line = read_order(record)
-        if version then count_order(items[sku], -1, version, holding, quantity, line) end
+        local _, version, holding, quantity, sku, line, order_lines = read_order(record)
+        if version then count_order(item_of, -1, version, holding, quantity, sku, line, order_lines) end
         if version and is_kept then entries[#entries + 1] = entry_of(field, record) end
         call('HDEL', ORDERS, field)
     end
@@ -112,9 +120,8 @@ local function rebuild_buyer(tag, is_readable, entries, items)
 
     local buyer = NO_LINK
     for i, order in ipairs(orders) do
-        items[order.sku] = items[order.sku] or decode_item(nil)
-        local holding, line = split_holding(order.holding, order.packed)
-        count_order(items[order.sku], 1, order.version, holding, order.quantity, line)
+        local holding, line, order_lines = split_holding(order.holding, order.packed)
+        count_order(item_of, 1, order.version, holding, order.quantity, order.sku, line, order_lines)
         if i == 1 then
             call('HSET', ORDERS, tag, order.link .. order.packed)
         else
@@ -122,8 +129,8 @@ local function rebuild_buyer(tag, is_readable, entries, items)
             if is_abandoned(order.packed, @packed_head.sku.at@, holding, line) then
                 call('HINCRBY', SALE, ABANDONED .. tag, 1)
             end
-            local units = holding == @HOLDING_NOTHING@ and 0 or order.quantity
-            buyer = add_holding(order.link .. sub(buyer, @LINK_BYTES@ + 1), order.sku, units)
+            buyer = add_order_holdings(order.link .. sub(buyer, @LINK_BYTES@ + 1), 1, holding, order.quantity,
+                                       order.sku, order_lines)
         end
     end
     if #orders > 1 then call('HSET', BUYERS, tag, buyer) end
@@ -176,7 +183,7 @@ function verbs.finish(token, may_forget)
     end
     if unreadable ~= 0 then return {@MEND_IMPOSSIBLE@} end
 
-    for tag in pairs(entries) do rebuild_buyer(tag, is_readable[tag], entries[tag], items) end
+    for tag in pairs(entries) do rebuild_buyer(tag, is_readable[tag], entries[tag], finder_in(items)) end
     store_items(items, tonumber(call('HGET', SALE, 'leased_until')) or 0)
     call('HDEL', SALE, 'damaged', 'log_owner') -- A version log that is running has missed these changes.
     return {@MEND_DONE@}

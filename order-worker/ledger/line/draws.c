@@ -167,12 +167,7 @@ static bool place_ranked(struct txn *txn, const struct sale *sale) {
         places[i] = query_get_integer(db);
     }
 
-    query_begin(db, orders_lock_sql);
-    for (size_t i = 0; i < count; i++) {
-        query_add_row(db);
-        query_put_id(db, &ids[i]);
-    }
-    struct write_set set = write_set_load(db, 0);
+    struct write_set set = write_set_lock_known(db, ids, count);
     if (set.count != count) db_fail(db, DB_FAILED, "an order that a draw has ranked is missing");
     for (size_t i = 0; i < set.count; i++) {
         struct order *order = &set.entries[i].order;

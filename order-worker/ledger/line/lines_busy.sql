@@ -7,9 +7,7 @@ WHERE id = ANY (ARRAY(SELECT sale FROM items WHERE waiting > 0)) AND redis_pool 
 --#include is_ahead_of_redis.sql
     ELSE EXISTS (
         SELECT FROM items JOIN lines USING (sale, sku)
-        WHERE sale = sales.id AND waiting > 0 AND stock > held + paid AND stock - held - paid >= (
-            SELECT quantity FROM orders WHERE status = 'waiting' AND sale = items.sale AND sku = items.sku
-            ORDER BY quantity LIMIT 1
-        )
+        WHERE sale = sales.id AND stock > held + paid AND
+--#include ../orders/line_fits_item.sql
     ) END
 ORDER BY random() LIMIT $2

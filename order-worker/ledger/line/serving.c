@@ -72,45 +72,82 @@ static int64_t count_turns(struct db *db, const struct sale *sale) {
     return MIN(turns, LINE_BATCH);
 }
 
+/* Units of each item, and of each quota. */
 struct units {
-    int64_t free;    /* In the ledger. They decide whose turn it is. */
-    int64_t allowed; /* Those that Redis keeps for the line, less any that were served and it has yet to hear
-                        of. */
+    int64_t of_item[SALE_MAX_ITEMS];
+    struct quota_room room;
 };
 
-static void read_units(struct db *db, const struct serving *serving, struct units *units) {
-    query_run_with(db, "SELECT sku, stock - held - paid, served FROM items WHERE sale = $1",
-                   serving->sale_id);
+struct supply {
+    struct units free; /* In the ledger. They decide whose turn it is. */
+
+    /* Those that Redis keeps for the line, less any that were served and it has yet to hear of. */
+    struct units allowed;
+};
+
+static int64_t units_for(const struct units *units, const struct sale *sale, const struct item *item) {
+    return quota_room_allows(&units->room, item, units->of_item[item - sale->items]);
+}
+
+static void take_units(struct units *units, const struct sale *sale, const struct item *item, int64_t count) {
+    units->of_item[item - sale->items] -= count;
+    quota_room_take(&units->room, item, count);
+}
+
+static void read_supply(struct db *db, const struct serving *serving, struct supply *supply) {
+    const struct sale *sale = serving->sale;
+    quota_room_fill(&supply->free.room, sale);
+    supply->allowed.room = serving->room;
+    query_run_with(db, "SELECT sku, stock, held + paid, served FROM items WHERE sale = $1", serving->sale_id);
     while (query_fetch(db)) {
-        ptrdiff_t index = get_item(db, serving->sale);
+        ptrdiff_t index = get_item(db, sale);
         if (index < 0) continue;
         const struct served_item *redis = &serving->items[index];
-        units[index].free = query_get_integer(db);
-        units[index].allowed = redis->available - (query_get_integer(db) - redis->served);
+        supply->free.of_item[index] = query_get_integer(db);
+        supply->allowed.of_item[index] = redis->available;
+        take_units(&supply->free, sale, &sale->items[index], query_get_integer(db));
+        take_units(&supply->allowed, sale, &sale->items[index], query_get_integer(db) - redis->served);
     }
 }
 
-static int compare_places(const void *a, const void *b) {
-    int64_t left = ((const struct entry *)a)->order.place, right = ((const struct entry *)b)->order.place;
-    return (left > right) - (left < right);
-}
-
-/* Locks the first waiting orders that could each have the free units, and sorts them by place. */
-static struct write_set lock_front(struct db *db, const struct serving *serving, const struct units *units,
-                                   int64_t limit) {
+/* The first waiting orders that could each have the free units, in their turn. Free them afterwards. */
+static struct order_id *find_front(struct db *db, const struct serving *serving, const struct supply *supply,
+                                   int64_t limit, size_t *count) {
     const struct sale *sale = serving->sale;
-    query_begin(db, orders_lock_front_sql);
+    struct draw_keys keys = draw_make_keys(&sale->draw, sale->id);
+    query_begin(db, orders_at_front_sql);
     query_put_text(db, sale->id);
     query_put_integer(db, limit);
+    query_put_bytes(db, slice_bytes(keys.inner, sizeof keys.inner));
+    query_put_bytes(db, slice_bytes(keys.outer, sizeof keys.outer));
     for (size_t i = 0; i < sale->item_count; i++) {
+        const struct item *item = &sale->items[i];
+        /* An order that cannot be served yet matters only if it holds back others in its quota. */
+        bool matters = item->quota_count > 0 || supply->allowed.of_item[i] > 0;
         query_add_row(db);
-        query_put_text(db, sale->items[i].sku);
-        query_put_integer(db, units[i].allowed > 0 ? units[i].free : 0);
+        query_put_text(db, item->sku);
+        query_put_integer(db, matters ? units_for(&supply->free, sale, item) : 0);
         query_put_integer(db, serving->items[i].last_place);
     }
-    struct write_set set = write_set_load(db, 0);
-    qsort(set.entries, set.count, sizeof *set.entries, compare_places);
-    return set;
+    *count = query_run(db);
+    struct order_id *ids = alloc_zeroed(*count, sizeof *ids);
+    for (struct order_id *id = ids; query_fetch(db); id++) query_get_id(db, id);
+    return ids;
+}
+
+/* Whether the order is to be served now. If so, its units are taken. */
+static bool take_turn(struct supply *supply, const struct sale *sale, const struct order *order) {
+    const struct item *item = sale_find_item(sale, order->sku);
+    if (order->quantity > units_for(&supply->free, sale, item)) return false; /* It keeps its place. */
+    if (order->quantity > units_for(&supply->allowed, sale, item)) {
+        /* Redis and the ledger have yet to agree on these units, and no order that needs any of them may pass. */
+        supply->allowed.of_item[item - sale->items] = 0;
+        for (size_t i = 0; i < item->quota_count; i++) supply->allowed.room.of[item->quotas[i]] = 0;
+        return false;
+    }
+    take_units(&supply->free, sale, item, order->quantity);
+    take_units(&supply->allowed, sale, item, order->quantity);
+    return true;
 }
 
 static void serve(struct txn *txn, void *arg) {
@@ -124,29 +161,26 @@ static void serve(struct txn *txn, void *arg) {
     int64_t turns = query_fetch(db) && query_get_bool(db) ? count_turns(db, sale) : 0;
     if (turns == 0) return;
 
-    struct units *units = alloc_zeroed(sale->item_count, sizeof *units);
-    read_units(db, serving, units);
-    struct write_set set = lock_front(db, serving, units, turns);
-    for (struct entry *entry = set.entries; entry < set.entries + set.count; entry++) {
-        struct order *order = &entry->order;
-        struct units *left = &units[sale_find_item(sale, order->sku) - sale->items];
-        /* The order that would have been locked in its stead may be ahead of some of these. */
-        if (order->status != ORDER_WAITING) db_fail(db, DB_CONFLICT, "an order has just left the line");
-        if (order->quantity > left->free) continue; /* It keeps its place. */
-        if (order->quantity > left->allowed) {
-            left->free = 0; /* Redis and the ledger have yet to agree on these units, and nobody may pass. */
-            continue;
+    struct supply *supply = alloc_zeroed(1, sizeof *supply);
+    read_supply(db, serving, supply);
+    size_t count;
+    struct order_id *ids = find_front(db, serving, supply, turns, &count);
+    struct write_set set = write_set_lock_known(db, ids, count);
+    for (size_t i = 0; i < count && db->status == DB_OK; i++) {
+        struct entry *entry = write_set_find(&set, &ids[i]);
+        if (entry == NULL || entry->order.status != ORDER_WAITING) {
+            /* The order that would have been found in its stead may be ahead of some of these. */
+            db_fail(db, DB_CONFLICT, "an order has just left the line");
+        } else if (take_turn(supply, sale, &entry->order)) {
+            change_log_add_transition(&txn->changes, &entry->order, order_serve(&entry->order, sale, db->now_ms));
+            serving->count++;
         }
-        left->free -= order->quantity;
-        left->allowed -= order->quantity;
-        change_log_add_transition(&txn->changes, order,
-                                  order_serve(order, sale->payment_seconds, db->now_ms));
-        serving->count++;
     }
     write_orders_and_totals(txn, &set);
     fail_if_edited(db, sale->id, sale->version);
     write_set_free(&set);
-    free(units);
+    free(ids);
+    free(supply);
 }
 
 bool ledger_serve(struct ledger *ledger, struct serving *serving) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "order-worker/ledger/ledger.h"
-#include "proto/sale.h"
+#include "proto/quota.h"
 
 #define LINE_BATCH 2000
 #define BUSY_LINES_MAX 256
@@ -28,6 +28,7 @@ struct serving {
         /* What Redis showed at one moment after that was read. */
         int64_t available, served;
     } items[SALE_MAX_ITEMS]; /* In the order of the sale's items. */
+    struct quota_room room; /* In Redis, at that moment. */
     size_t count;            /* Of the orders that were served. */
 };
 
@@ -44,7 +45,7 @@ bool ledger_turn_away(struct ledger *ledger, const char *sale_id, size_t *count)
 struct overtakings {
     const struct sale *sale; /* Set this. */
     struct overtaking {
-        char sku[NAME_SIZE];
+        char sku[SKU_SIZE];
         int64_t waiting_place, served_place;
     } each[SALE_MAX_ITEMS];
     size_t count;

@@ -82,11 +82,12 @@ void line_leave_open_draw(struct entry *entry) {
     if (entry->order.status == ORDER_WAITING && entry->is_draw_open) entry->order.tier = TIER_NONE;
 }
 
-bool line_fits_units(struct db *db, const struct order *order, int64_t units) {
-    query_begin(db, line_fits_units_sql);
+bool line_keeps_units_from(struct db *db, const struct order *order) {
+    query_begin(db, line_keeps_units_sql);
     query_put_text(db, order->sale);
-    query_put_text(db, order->sku);
-    query_put_integer(db, units);
-    query_run(db);
-    return query_fetch(db) && query_get_bool(db);
+    for (size_t i = 0; i < order_line_count(order); i++) {
+        query_add_row(db);
+        query_put_text(db, order_line(order, i).sku);
+    }
+    return query_run(db) > 0;
 }

@@ -17,5 +17,5 @@ void line_leave_open_draw(struct entry *entry);
  * sorts `entries`, and sets `places` to match. */
 void line_take_places(struct db *db, struct entry **entries, size_t count, int64_t *places);
 
-/* Whether this many units of the order's item are enough for any order that waits. */
-bool line_fits_units(struct db *db, const struct order *order, int64_t units);
+/* Whether free units that the order would need fit one that waits. Call it after capacity_lock. */
+bool line_keeps_units_from(struct db *db, const struct order *order);

@@ -12,4 +12,4 @@ SET held = items.held + locked.held, paid = items.paid + locked.paid, orders = i
     waiting = items.waiting + locked.waiting, served = items.served + locked.served,
     serving = greatest(items.serving, locked.serving)
 FROM locked WHERE items.sale = locked.sale AND items.sku = locked.sku
-RETURNING true
+RETURNING items.is_in_quota

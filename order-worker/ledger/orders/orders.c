@@ -4,6 +4,7 @@
 #include "common/json/write.h"
 #include "ledger_sql.h"
 #include "order-worker/ledger/sales/held_sales.h"
+#include "proto/order_json.h"
 
 #include <stdlib.h>
 
@@ -28,6 +29,17 @@ static void put_payments(struct db *db, const struct order *order) {
     buffer_free(&json);
 }
 
+static void put_details(struct db *db, const struct order *order) {
+    struct buffer json = {0};
+    if (order_has_details(order)) {
+        json_begin(&json);
+        order_write_details(order, &json);
+        json_end_object(&json);
+    }
+    query_put_json(db, buffer_slice(&json));
+    buffer_free(&json);
+}
+
 void order_row_put_state(struct db *db, const struct order *order) {
     query_put_text(db, order_status_names[order->status]);
     query_put_bool(db, order->holds_units);
@@ -42,9 +54,12 @@ void order_row_put_state(struct db *db, const struct order *order) {
     query_put_optional(db, order_shown_tier(order), NO_SHOWN_TIER);
     query_put_optional(db, order->place, PLACE_NONE);
     query_put_bool(db, order->is_given_up);
+    put_details(db, order);
 }
 
 void order_row_get(struct db *db, struct order *order) {
+    order->cart = NULL;
+    order->cart_count = 0;
     query_get_id(db, &order->id);
     query_get_string(db, order->sale, sizeof order->sale);
     query_get_string(db, order->buyer, sizeof order->buyer);
@@ -61,12 +76,12 @@ void order_row_get(struct db *db, struct order *order) {
     order->updated_at_ms = query_get_time(db);
     order->pay_by_ms = query_get_time(db);
 
-    struct slice payments = query_get_slice(db);
     struct error why;
-    if (payments.len > 0 && !order_read_payments(order, payments, &why)) db_fail(db, DB_FAILED, why.text);
+    if (!order_read_payments(order, query_get_slice(db), &why)) db_fail(db, DB_FAILED, why.text);
     order->tier = (enum tier)(query_get_integer(db) % TIER_COUNT);
     order->place = query_get_integer(db);
     order->is_given_up = query_get_bool(db);
+    if (!order_read_details(order, query_get_slice(db), &why)) db_fail(db, DB_FAILED, why.text);
 }
 
 struct search {

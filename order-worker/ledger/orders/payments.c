@@ -1,10 +1,11 @@
 #include "order-worker/ledger/orders/payments.h"
 
-#include "ledger_sql.h"
 #include "order-worker/ledger/orders/capacity.h"
 #include "order-worker/ledger/orders/entries.h"
 #include "order-worker/ledger/sales/held_sales.h"
 #include "proto/transition.h"
+
+#include <inttypes.h>
 
 static bool accepts_late_payments(const struct sale *sale) {
     return sale != NULL && !sale->archived && sale->late_payment == LATE_PAYMENT_ACCEPT;
@@ -13,8 +14,7 @@ static bool accepts_late_payments(const struct sale *sale) {
 /* An edit locks the items too, so the sale is read again under that lock: it may just have been archived. */
 static bool can_revive(struct txn *txn, struct entry *entry) {
     struct capacity *capacity = capacity_lock(txn->db, entry, 1);
-    bool fits = !line_fits_units(txn->db, &entry->order, capacity_free_units(capacity, entry)) &&
-                capacity_take(capacity, entry) == REASON_NONE;
+    bool fits = !line_keeps_units_from(txn->db, &entry->order) && capacity_take(capacity, entry) == REASON_NONE;
     capacity_free(capacity);
     entry->sale = sale_cache_read(txn->sales, txn->db, entry->order.sale);
     return fits && accepts_late_payments(entry->sale);
@@ -22,13 +22,8 @@ static bool can_revive(struct txn *txn, struct entry *entry) {
 
 static enum action_outcome pay(struct txn *txn, struct order_action *action, struct entry *entry) {
     struct order *order = &entry->order;
-    if (order_find_payment(order, action->payment_id) != NULL) return ACTION_APPLIED;
-    if (order->payment_count == ORDER_MAX_PAYMENTS) {
-        problem_set(&action->problem, PROBLEM_INVALID_STATE, "an order records at most %d payments",
-                    ORDER_MAX_PAYMENTS);
-        return ACTION_REFUSED;
-    }
-    bool may_revive = order->status == ORDER_EXPIRED && accepts_late_payments(entry->sale);
+    if (!payment_check_room(order, action->payment_id, &action->problem)) return ACTION_REFUSED;
+    bool may_revive = order_would_revive(order, action->payment_id, action->amount) && accepts_late_payments(entry->sale);
     if (may_revive && action->spare_units == SPARE_UNASKED) return ACTION_IS_LATE;
     may_revive = may_revive && action->spare_units == SPARE_YES && can_revive(txn, entry);
     change_log_add_transition(
@@ -39,24 +34,16 @@ static enum action_outcome pay(struct txn *txn, struct order_action *action, str
 
 static enum action_outcome refund(struct txn *txn, struct order_action *action, struct entry *entry) {
     struct order *order = &entry->order;
-    struct payment *payment = order_find_payment(order, action->payment_id);
-    if (payment == NULL) {
-        problem_set(&action->problem, PROBLEM_NOT_FOUND, "the order has no payment with this `payment_id`");
-        return ACTION_REFUSED;
-    }
-    if (payment->status == PAYMENT_ACCEPTED && !action->says_restock) {
-        problem_set(&action->problem, PROBLEM_INVALID_REQUEST,
-                    "`restock` is required for the accepted payment: true sells its units again");
-        return ACTION_REFUSED;
-    }
+    struct refund refund;
+    if (!refund_check(order, &action->refund, &refund, &action->problem)) return ACTION_REFUSED;
     change_log_add_transition(&txn->changes, order,
-                              order_refund(order, payment, action->restock, txn->db->now_ms));
+                              order_refund(order, action->refund.payment_id, &refund, txn->db->now_ms));
     return ACTION_APPLIED;
 }
 
 static enum action_outcome cancel(struct txn *txn, struct order_action *action, struct entry *entry) {
     struct order *order = &entry->order;
-    if (order->status == ORDER_PAID || order->status == ORDER_REFUNDED) {
+    if (order_find_buying_payment(order) != NULL) {
         problem_set(&action->problem, PROBLEM_INVALID_STATE, "the order is %s, and cannot be cancelled",
                     order_status_names[order->status]);
         return ACTION_REFUSED;
@@ -65,16 +52,27 @@ static enum action_outcome cancel(struct txn *txn, struct order_action *action, 
         line_prepare_entries(txn->db, entry, 1);
         line_leave_open_draw(entry);
     }
-    change_log_add_transition(&txn->changes, order, order_cancel(order, txn->db->now_ms));
+    change_log_add_transition(&txn->changes, order, order_cancel_for_shop(order, txn->db->now_ms));
     return ACTION_APPLIED;
+}
+
+static enum action_outcome patch(struct txn *txn, struct order_action *action, struct entry *entry) {
+    struct order *order = &entry->order, next;
+    if (!if_match_allows(action->if_match, order->version)) {
+        problem_set(&action->problem, PROBLEM_PRECONDITION_FAILED,
+                    "`If-Match` does not name the order's version, which is %" PRId64, order->version);
+        return ACTION_REFUSED;
+    }
+    order_copy(&next, order);
+    bool is_allowed = order_patch_apply(&action->patch, &next, txn->db->now_ms, &action->problem);
+    if (is_allowed) change_log_add_transition(&txn->changes, order, order_update(order, &next, txn->db->now_ms));
+    order_clear(&next);
+    return is_allowed ? ACTION_APPLIED : ACTION_REFUSED;
 }
 
 static void apply_action(struct txn *txn, void *arg) {
     struct order_action *action = arg;
-    query_begin(txn->db, orders_lock_sql);
-    query_add_row(txn->db);
-    query_put_id(txn->db, &action->order_id);
-    struct write_set set = write_set_load(txn->db, 0);
+    struct write_set set = write_set_lock_known(txn->db, &action->order_id, 1);
     action->outcome = ACTION_LACKS_ORDER;
     if (set.count > 0) {
         struct entry *entry = set.entries;
@@ -87,6 +85,7 @@ static void apply_action(struct txn *txn, void *arg) {
         switch (action->type) {
         case ACTION_PAY: action->outcome = pay(txn, action, entry); break;
         case ACTION_REFUND: action->outcome = refund(txn, action, entry); break;
+        case ACTION_PATCH: action->outcome = patch(txn, action, entry); break;
         case ACTION_CANCEL: action->outcome = cancel(txn, action, entry); break;
         }
         order_clear(&action->order);

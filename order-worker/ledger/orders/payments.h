@@ -1,10 +1,11 @@
-/* The shop's actions on one order: recording a payment, recording a refund, or cancelling it. */
+/* The shop's actions on one order: recording a payment, recording a refund, patching it or cancelling it. */
 #pragma once
 
 #include "order-worker/ledger/ledger.h"
-#include "proto/problem.h"
+#include "proto/order_patch.h"
+#include "proto/refund.h"
 
-enum action_type { ACTION_PAY, ACTION_REFUND, ACTION_CANCEL };
+enum action_type { ACTION_PAY, ACTION_REFUND, ACTION_PATCH, ACTION_CANCEL };
 
 /* For a late payment: whether Redis, which also counts queued orders, has the order's units on sale. */
 enum spare_units { SPARE_UNASKED, SPARE_YES, SPARE_NO };
@@ -19,10 +20,17 @@ enum action_outcome {
 struct order_action {
     enum action_type type;
     struct order_id order_id;
+
+    /* For ACTION_PAY. */
     char payment_id[PAYMENT_ID_SIZE];
     int64_t amount; /* Or AMOUNT_NONE. */
-    bool says_restock, restock;
     enum spare_units spare_units;
+
+    struct refund_report refund;
+
+    /* For ACTION_PATCH. */
+    struct order_patch patch;
+    const char *if_match;
 
     /* The results. Start these zeroed, and clear the order afterwards. */
     enum action_outcome outcome;

@@ -13,6 +13,7 @@ struct write_set write_set_load(struct db *db, size_t extra) {
         order_row_get(db, &entry->order);
         entry->stored_version = entry->order.version;
         entry->stored_holding = order_holding(&entry->order);
+        entry->stored_restocked = entry->order.restocked;
     }
     set.loaded_count = set.count;
     return set;
@@ -46,6 +47,23 @@ struct write_set write_set_lock(struct txn *txn, const struct order_id *ids, siz
         query_put_id(txn->db, &ids[i]);
     }
     return write_set_load(txn->db, count);
+}
+
+struct write_set write_set_lock_known(struct db *db, const struct order_id *ids, size_t count) {
+    query_begin(db, orders_lock_sql);
+    for (size_t i = 0; i < count; i++) {
+        query_add_row(db);
+        query_put_id(db, &ids[i]);
+    }
+    return write_set_load(db, 0);
+}
+
+static int compare_id_to_entry(const void *id, const void *entry) {
+    return order_id_compare(id, &((const struct entry *)entry)->order.id);
+}
+
+struct entry *write_set_find(const struct write_set *set, const struct order_id *id) {
+    return bsearch(id, set->entries, set->loaded_count, sizeof *set->entries, compare_id_to_entry);
 }
 
 struct entry *write_set_entry(struct write_set *set, const struct order_id *id) {

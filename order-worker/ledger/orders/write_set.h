@@ -9,6 +9,7 @@ struct entry {
     const struct sale *sale;     /* Needed only if the order may take units. */
     int64_t stored_version;      /* 0 if the ledger does not have the order yet. */
     enum holding stored_holding; /* HOLDING_NOTHING for a new order. */
+    struct line_units stored_restocked;
     bool is_of_new_buyer;        /* The ledger was seen to have no order of this buyer's. */
     bool is_draw_open;           /* For a waiting order: see entries.h. */
 };
@@ -26,6 +27,12 @@ struct write_set write_set_load(struct db *db, size_t extra);
  * the transaction is a rerun, it also finds which buyers have no order yet, and sets `are_new_buyers`. */
 struct write_set write_set_lock(struct txn *txn, const struct order_id *ids, size_t count,
                                 bool *are_new_buyers);
+
+/* Locks and loads those of the orders that the ledger has. `ids` may be in any order. */
+struct write_set write_set_lock_known(struct db *db, const struct order_id *ids, size_t count);
+
+/* The entry of an order that was loaded by its id, or NULL. */
+struct entry *write_set_find(const struct write_set *set, const struct order_id *id);
 
 /* The entry with this id. If the ledger lacks the order, that is a new entry with only the id set. Orders
  * must have been loaded, and be asked for, in the order of their ids. */

@@ -11,7 +11,7 @@
 enum { MIGRATION_TIMEOUT_MS = 600000 }; /* A migration may build an index over all orders. */
 
 /* Add to the end. A migration that has been released never changes. */
-static const char *const migrations[] = {migration_1_sql, migration_2_sql, migration_3_sql};
+static const char *const migrations[] = {migration_1_sql, migration_2_sql, migration_3_sql, migration_4_sql};
 
 /* Takes the lock under which the schema may change. */
 static size_t read_version(struct db *db, bool may_create) {

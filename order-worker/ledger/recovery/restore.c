@@ -7,6 +7,7 @@
 #include "order-worker/ledger/outbox/outbox.h"
 #include "order-worker/ledger/outbox/webhooks.h"
 #include "order-worker/ledger/sales/draw_steps.h"
+#include "proto/order_json.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -65,16 +66,8 @@ static bool is_of_sale(const struct change *change, void *sale_id) {
     return change->sale != NULL && strcmp(change->sale->id, sale_id) == 0;
 }
 
-static int compare_id_to_entry(const void *id, const void *entry) {
-    return order_id_compare(id, &((const struct entry *)entry)->order.id);
-}
-
 static bool is_of_restored_order(const struct change *change, void *arg) {
-    const struct write_set *set = arg;
-    const struct entry *entry =
-        change->sale != NULL
-            ? NULL
-            : bsearch(&change->order.id, set->entries, set->loaded_count, sizeof *entry, compare_id_to_entry);
+    const struct entry *entry = change->sale != NULL ? NULL : write_set_find(arg, &change->order.id);
     return entry != NULL && entry->stored_version != entry->order.version;
 }
 
@@ -101,26 +94,37 @@ static enum restore_outcome restore_sale(struct txn *txn, const struct batch *ba
 /* Only these fields show a lost change. A record in Redis that differs in others is merely damaged. */
 static bool has_same_history(const struct order *a, const struct order *b) {
     return a->status == b->status && a->holds_units == b->holds_units &&
-           a->payment_count == b->payment_count && a->place == b->place;
+           a->payment_count == b->payment_count && a->place == b->place &&
+ a->refund_count == b->refund_count && a->pay_by_ms == b->pay_by_ms && order_total(a) == order_total(b);
 }
 
-/* Redis keeps states, not events, and a refund has no time of its own. Where the state does not show which
- * event announced it, a snapshot does instead: the shop may have had the original, and one id must not have
- * two types. */
+/* Whether the order's version is higher than its status, place and payments account for: the shop has patched it,
+ * or it got its place after a draw's entries did. */
+static bool has_unexplained_versions(const struct order *order) {
+    bool has_ended = order->status == ORDER_EXPIRED || order->status == ORDER_CANCELLED || order->status == ORDER_UNSERVED;
+    bool was_ranked = order->tier != TIER_NONE && order->place != PLACE_NONE;
+    int64_t refunded = order->status == ORDER_REFUNDED;
+    return order->version > 1 + was_ranked + order_was_served(order) + has_ended + (int64_t)order->payment_count + refunded;
+}
+
+/* Redis keeps states, not events, and a patch or a refund without an id has no time of its own. Where the state does
+ * not show which event announced it, a snapshot does instead: the shop may have had the original, and one id must not
+ * have two types. */
 static enum event_type infer_event(const struct order *order) {
-    bool has_refund = false;
+    const struct refund *refund = order->refund_count > 0 ? &order->refunds[order->refund_count - 1] : NULL;
+    if (refund != NULL && refund->at_ms >= order->updated_at_ms && order->status != ORDER_REFUNDED)
+        return EVENT_PAYMENT_REFUNDED;
+    bool has_other_refund = false;
     for (size_t i = order->payment_count; i-- > 0;) {
         const struct payment *at = &order->payments[i];
         if (at->status == PAYMENT_REFUNDED) {
-            has_refund = true;
+            has_other_refund |= order->payment_count > 1 || at->reason != PAYMENT_BOUGHT;
         } else if (at->at_ms >= order->updated_at_ms) {
             return at->status == PAYMENT_ACCEPTED ? EVENT_ORDER_STATUS : EVENT_PAYMENT_REFUND_DUE;
         }
     }
-    if (!has_refund && order->status == ORDER_WAITING && order->version > 1) return EVENT_ORDER_RANKED;
-    /* Written, paid and refunded. */
-    bool is_only_refunded = order->status == ORDER_REFUNDED && order->version == 3;
-    return !has_refund || is_only_refunded ? EVENT_ORDER_STATUS : EVENT_ORDER_SNAPSHOT;
+    if (has_other_refund || has_unexplained_versions(order)) return EVENT_ORDER_SNAPSHOT;
+    return order->status == ORDER_WAITING && order->version > 1 ? EVENT_ORDER_RANKED : EVENT_ORDER_STATUS;
 }
 
 static enum restore_outcome restore_order(struct txn *txn, const struct batch *batch, struct entry *entry,
@@ -265,7 +269,8 @@ static void recount(struct txn *txn, void *arg) {
     query_begin(db, items_recount_sql);
     sales_put_order_sums(db, sale);
     sales_put_stocks(db, sale);
-    *recount->outcome = query_run(db) > 0 ? RECOUNT_PASSES_STOCK : RECOUNT_DONE;
+    bool fits_items = query_run(db) == 0, fits_quotas = sales_write_quotas(db, sale);
+    *recount->outcome = fits_items && fits_quotas ? RECOUNT_DONE : RECOUNT_PASSES_STOCK;
 
     query_begin(db, sales_place_sql);
     query_put_text(db, sale->id);

@@ -5,6 +5,7 @@
 #include "order-worker/ledger/outbox/outbox.h"
 #include "order-worker/ledger/sales/draw_steps.h"
 #include "order-worker/ledger/sales/held_sales.h"
+#include "proto/quota.h"
 
 bool edit_respects_orders(const struct sale *sale, const struct sale *next, const char *sku,
                           struct problem *problem) {
@@ -20,6 +21,20 @@ bool edit_respects_orders(const struct sale *sale, const struct sale *next, cons
                            "`vip` cannot be added or removed until the draw has closed: it has entries");
     return sale_find_item(next, sku) != NULL ||
            problem_set(problem, PROBLEM_SALE_IN_USE, "`items` must keep the `sku` %s: it has orders", sku);
+}
+
+bool edit_check_quotas(const struct sale *stored, const struct sale *next, const struct sale_counts *counts,
+                       struct problem *problem) {
+    struct quota_room room;
+    quota_room_count(&room, next, counts);
+    for (size_t i = 0; i < next->quota_count; i++) {
+        const struct quota *quota = &next->quotas[i];
+        if (room.of[i] >= 0 || !quota_is_tightened(stored, quota)) continue;
+        return problem_set(problem, PROBLEM_STOCK_BELOW_TAKEN,
+                           "the `stock` of the quota %s is the total ever offered, and its items have %" PRId64 " held or paid",
+                           quota->id, quota->stock - room.of[i]);
+    }
+    return true;
 }
 
 static int64_t count_buyers(struct db *db, const char *sale_id) {
@@ -51,7 +66,7 @@ static bool check_items(struct db *db, const struct sale *stored, struct edit *e
         return problem_set(&edit->problem, PROBLEM_STOCK_BELOW_TAKEN, STOCK_IS_TAKEN, sku,
                            counts->held + counts->paid);
     }
-    return true;
+    return edit_check_quotas(stored, next, &edit->report.counts, &edit->problem);
 }
 
 void edit_store_next_version(struct txn *txn, struct sale *sale) {
@@ -68,6 +83,7 @@ static void store(struct txn *txn, struct sale *sale, bool has_new_draw) {
     query_put_text(txn->db, sale->id);
     sales_put_stocks(txn->db, sale);
     query_run(txn->db);
+    sales_write_quotas(txn->db, sale);
     outbox_add(txn, TO_ALL);
 }
 
@@ -125,6 +141,7 @@ static bool replace(struct txn *txn, struct edit *edit, const struct sale *store
     sale_change_carry_over(stored, sale);
     if (edit->type == EDIT_DRAW && !take_beacon_value(txn->db, sale, edit)) return false;
     edit->report.counts.buyers = count_buyers(txn->db, edit->sale_id);
+    sales_count_refunded(txn->db, sale, &edit->report.counts);
     if (!check_items(txn->db, stored, edit)) return false;
     if (sale->paused != stored->paused || sale->archived != stored->archived ||
         sale->draw.progress.state != stored->draw.progress.state || !sale_same_definition(sale, stored))

@@ -40,5 +40,9 @@ bool ledger_edit_sale(struct ledger *ledger, struct edit *edit);
 bool edit_respects_orders(const struct sale *sale, const struct sale *next, const char *sku,
                           struct problem *problem);
 
+/* Whether each quota that `next` tightens has room for what its items hold. `counts` are in the order of `next`. */
+bool edit_check_quotas(const struct sale *stored, const struct sale *next, const struct sale_counts *counts,
+                       struct problem *problem);
+
 /* Inside a transaction that has locked the sale: stores it as its next version, and logs the event. */
 void edit_store_next_version(struct txn *txn, struct sale *sale);

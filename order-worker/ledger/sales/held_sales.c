@@ -68,12 +68,13 @@ bool ledger_note_held_sales_closed(struct ledger *ledger, struct held_sales *hel
 static void read_held_requests(struct txn *txn, void *arg) {
     struct db *db = txn->db;
     struct held_requests *page = arg;
+    while (page->count > 0) order_clear(&page->each[--page->count].order);
     query_begin(db, "SELECT id, request FROM held_requests WHERE sale = $1 AND id > $2 ORDER BY id LIMIT $3");
     query_put_text(db, page->sale_id);
     query_put_integer(db, page->after);
     query_put_integer(db, HELD_REQUESTS_PAGE);
     query_run(db);
-    for (page->count = 0; query_fetch(db); page->count++) {
+    for (; query_fetch(db); page->count++) {
         struct error why;
         page->after = query_get_integer(db);
         if (!order_request_parse(query_get_slice(db), &page->each[page->count], &why))

@@ -32,7 +32,8 @@ struct held_sales {
 bool ledger_list_held_sales(struct ledger *ledger, struct held_sales *held);
 bool ledger_note_held_sales_closed(struct ledger *ledger, struct held_sales *held);
 
-/* The requests that were parked for a sale, a page at a time. Start it zeroed, with the sale set. */
+/* The requests that were parked for a sale, a page at a time. Start it zeroed, with the sale set. Each read
+ * clears the orders of the page before; clear those of the last yourself. */
 #define HELD_REQUESTS_PAGE 1000
 
 struct held_requests {

@@ -43,6 +43,30 @@ void sales_write(struct db *db, const struct sale *sale) {
     buffer_free(&document);
 }
 
+void sales_count_refunded(struct db *db, const struct sale *sale, struct sale_counts *counts) {
+    query_run_with(db, items_refunded_sql, sale->id);
+    while (query_fetch(db)) {
+        const struct item *item = sale_find_item(sale, query_get_slice(db).data);
+        if (item != NULL) counts->items[item - sale->items].refunded = query_get_integer(db);
+    }
+}
+
+bool sales_write_quotas(struct db *db, const struct sale *sale) {
+    query_run_with(db, quotas_forget_sql, sale->id);
+    if (sale->quota_count == 0) return true;
+    query_begin(db, quotas_define_sql);
+    query_put_text(db, sale->id);
+    for (const struct quota *quota = sale->quotas; quota < sale->quotas + sale->quota_count; quota++) {
+        for (size_t i = 0; i < quota->item_count; i++) {
+            query_add_row(db);
+            query_put_text(db, quota->id);
+            query_put_integer(db, quota->stock);
+            query_put_text(db, quota->items[i]->sku);
+        }
+    }
+    return query_run(db) == 0;
+}
+
 void sales_put_span(struct db *db, const struct sale *sale) {
     query_put_text(db, sale->id);
     query_put_id_range(db, slice_bytes(sale->salt.bytes, ORDER_ID_SALE_BYTES));
@@ -103,7 +127,11 @@ static void report_sale(struct txn *txn, void *arg) {
             report->sale ? sale_find_item(report->sale, query_get_slice(db).data) : NULL;
         if (item != NULL) sales_get_counts(db, &report->counts.items[item - report->sale->items]);
     }
-    if (report->sale == NULL) fail_if_sale_lost(txn, lookup->sale_id);
+    if (report->sale == NULL) {
+        fail_if_sale_lost(txn, lookup->sale_id);
+    } else {
+        sales_count_refunded(db, report->sale, &report->counts);
+    }
 }
 
 bool ledger_report_sale(struct ledger *ledger, const char *sale_id, struct sale_report *report) {

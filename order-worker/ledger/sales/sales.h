@@ -41,6 +41,13 @@ void sales_get_counts(struct db *db, struct item_counts *counts);
 /* Leaves the items alone. Fails with DB_CONFLICT if the ledger has this version already. */
 void sales_write(struct db *db, const struct sale *sale);
 
+/* Sets each item's `refunded`. Its cost grows with the refunded orders that have kept units. */
+void sales_count_refunded(struct db *db, const struct sale *sale, struct sale_counts *counts);
+
+/* Makes the rows of the sale's quotas anew from its items, which must be locked. False if these have taken more than
+ * a quota's stock, which the row then has in its stead. */
+bool sales_write_quotas(struct db *db, const struct sale *sale);
+
 /* Three parameters: the sale's id, and the first and last id that its orders can have. */
 void sales_put_span(struct db *db, const struct sale *sale);
 

@@ -47,6 +47,8 @@ static void read_totals(struct txn *txn, void *arg) {
         item->summed = get_sums(db);
         item->waited_for = query_get_integer(db);
     }
+    query_run_with(db, quotas_differ_sql, sale->id);
+    if (query_fetch(db)) query_get_string(db, totals->miscounted_quota, NAME_SIZE);
 }
 
 bool ledger_read_totals(struct ledger *ledger, const char *sale_id, struct sale_totals *totals) {

@@ -18,12 +18,13 @@ struct sale_totals {
     bool is_held;
     int64_t buyers_units;
     struct item_totals {
-        char sku[NAME_SIZE];
+        char sku[SKU_SIZE];
         int64_t stock;
         struct sums counted, summed;
         int64_t waited_for; /* The units of its waiting orders. */
     } * items;              /* Every item that has a row or an order. */
     size_t item_count;
+    char miscounted_quota[NAME_SIZE]; /* One whose row does not follow from the sale and its items, or empty. */
 };
 
 /* Walks all of the sale's orders. */

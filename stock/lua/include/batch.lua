@@ -37,8 +37,10 @@ local function load_batch()
     load_fields(BUYERS, later_tags, buyers)
 end
 
-local function load_item(sku)
-    items[sku], is_item[sku] = decode_item(call('HGET', ITEMS, sku)), true -- store_batch creates a new one.
+local function item_of(sku)
+    if not items[sku] then
+        items[sku], is_item[sku] = decode_item(call('HGET', ITEMS, sku)), true -- store_batch creates a new one.
+    end
     return items[sku]
 end
 

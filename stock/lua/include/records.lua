@@ -36,7 +36,7 @@ end
 local function load_sale(now)
     local f = call('HMGET', SALE, 'version', 'epoch', 'paused', 'starts_at', 'ends_at', 'limit',
                    'leased_until', 'closed_as', 'closed_until', 'vip_starts_at', 'shards', 'is_recounting',
-                   'closes_at', 'line_opens_at')
+                   'closes_at', 'line_opens_at', 'quotas')
     if not f[1] then return nil end
     local starts_at, ends_at, vip_starts_at = tonumber(f[4]), tonumber(f[5]), tonumber(f[10])
     local state, opens_at = @SALE_OPEN@, math.huge
@@ -52,14 +52,15 @@ local function load_sale(now)
     return {version = tonumber(f[1]), epoch = tonumber(f[2]), state = state, opens_at = opens_at,
             limit = tonumber(f[6]), leased_until = tonumber(f[7]) or 0, shards = tonumber(f[11]),
             closed_as = tonumber(f[8]), closed_until = tonumber(f[9]) or 0, is_recounting = f[12],
-            closes_at = tonumber(f[13]) or 0, line_opens_at = tonumber(f[14]) or 0}
+            closes_at = tonumber(f[13]) or 0, line_opens_at = tonumber(f[14]) or 0, quotas = f[15]}
 end
 
 local function available(item)
     return item.allotment - item.unpaid - item.paid
 end
 
--- The units that a purchase may have. While they fit a waiting order, they are the line's.
+-- The units that a purchase may have. While they fit a waiting order, they are the line's. For an item
+-- in a quota, see quotas.lua.
 local function on_sale(item)
     local left, line = item.allotment - item.unpaid - item.paid, item.line
     return line and line.waiting > 0 and line.smallest <= left and 0 or left
@@ -87,10 +88,27 @@ local function store_items(items, leased_until)
     call('HSET', ITEMS, unpack(fields))
 end
 
--- Takes a packed order's `holding` byte. Returns the holding, and the packed line if the format has one.
+-- The lines of a packed order whose details end at `last`: each with its `sku`, and the units that it has `kept`.
+local function read_order_lines(packed, last)
+    local order_lines, past = {}, last - @LINES_LENGTH_BYTES@ + 1
+    local at = past - unpack_record('<I@LINES_LENGTH_BYTES@', packed, past)
+    repeat
+        local @packed_order_line.each(%)@, after = unpack_record('<@packed_order_line.format@c0', packed, at)
+        order_lines[#order_lines + 1], at = {sku = sku, kept = kept}, after
+    until at >= past
+    return order_lines
+end
+
+-- Takes a packed order's `holding` byte. Returns the holding, and then the packed line and the order's own lines,
+-- each only if the format has them.
 local function split_holding(holding, packed)
     if holding < @PACKED_WITH_LINE@ then return holding end
-    return holding - @PACKED_WITH_LINE@, sub(packed, -@packed_line.size@)
+    local line, last = nil, #packed
+    if holding % @PACKED_WITH_DETAILS@ >= @PACKED_WITH_LINE@ then
+        holding, line, last = holding - @PACKED_WITH_LINE@, sub(packed, -@packed_line.size@), last - @packed_line.size@
+    end
+    if holding < @PACKED_WITH_DETAILS@ then return holding, line end
+    return holding - @PACKED_WITH_DETAILS@, line, read_order_lines(packed, last)
 end
 
 -- Whether a readable record or entry counts toward `max_abandoned`. `sku_at` is where its SKU's length is.
@@ -103,19 +121,37 @@ end
 
 local is_item = {} -- By SKU, once Redis has been asked.
 
+local function has_item(sku)
+    if is_item[sku] == nil then is_item[sku] = call('HEXISTS', ITEMS, sku) == 1 end
+    return is_item[sku]
+end
+
 -- What the scripts need of an order record, or nil if the record is damaged: too short, of another format,
 -- or for an item that the shard lacks. C checks the rest. `known_sku` saves asking Redis about that item.
 local function read_order(record, known_sku)
     local fits, @packed_head.each(%)@ =
         pcall(unpack_record, '<@packed_head.format@c0', record, @order_record.created_at.at@)
     if not fits then return nil end
-    local holding, line = split_holding(holding, record)
-    if holding >= (line and @HOLDING_COUNT@ or @HOLDING_WAITING@) then return nil end
-    if sku ~= known_sku then
-        if is_item[sku] == nil then is_item[sku] = call('HEXISTS', ITEMS, sku) == 1 end
-        if not is_item[sku] then return nil end
+    local line, order_lines
+    if holding >= @PACKED_WITH_LINE@ then fits, holding, line, order_lines = pcall(split_holding, holding, record) end
+    if not fits or holding >= (line and @HOLDING_COUNT@ or @HOLDING_WAITING@) then return nil end
+    if sku ~= known_sku and not has_item(sku) then return nil end
+    for i = 1, order_lines and holding ~= @HOLDING_NOTHING@ and #order_lines or 0 do
+        if not has_item(order_lines[i].sku) then return nil end
     end
-    return created_at, version, holding, quantity, sku, line
+    return created_at, version, holding, quantity, sku, line, order_lines
+end
+
+-- The units that an order holds or waits for: of all items, and of the item `wanted`.
+local function units_of(holding, quantity, sku, order_lines, wanted)
+    if holding == @HOLDING_NOTHING@ then return 0, 0 end
+    if not order_lines then return quantity, sku == wanted and quantity or 0 end
+    local total, of_item = 0, 0
+    for _, order_line in ipairs(order_lines) do
+        total = total + order_line.kept
+        if order_line.sku == wanted then of_item = order_line.kept end
+    end
+    return total, of_item
 end
 
 -- The order entry for the record under this field of ORDERS.
@@ -142,4 +178,14 @@ local function add_holding(buyer, sku, units)
     if not held or held + units < 0 then return nil end
     if not at then return buyer .. pack('<Bc0I@COUNT_BYTES@', #sku, sku, units) end
     return sub(buyer, 1, at - 1) .. pack('<I@COUNT_BYTES@', held + units) .. sub(buyer, at + @COUNT_BYTES@)
+end
+
+-- The buyer record with an order's units added (`sign` 1) or taken out (-1), or nil if the record is damaged.
+local function add_order_holdings(buyer, sign, holding, quantity, sku, order_lines)
+    if holding == @HOLDING_NOTHING@ then return add_holding(buyer, sku, 0) end
+    if not order_lines then return add_holding(buyer, sku, sign * quantity) end
+    for _, order_line in ipairs(order_lines) do
+        buyer = buyer and add_holding(buyer, order_line.sku, sign * order_line.kept)
+    end
+    return buyer
 end

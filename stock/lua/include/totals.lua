@@ -22,11 +22,23 @@ local function count_in_line(item, sign, version, holding, quantity, packed_line
     end
 end
 
--- Adds an order to its item's counts (`sign` 1), or takes it out (-1). It may have no packed line.
-local function count_order(item, sign, version, holding, quantity, packed_line)
+local function count_units(item, holding, units)
+    if holding == @HOLDING_UNPAID@ then item.unpaid = item.unpaid + units end
+    if holding == @HOLDING_PAID@ then item.paid = item.paid + units end
+end
+
+-- Adds an order to its items' counts (`sign` 1), or takes it out (-1). `item_of` gives a SKU's item, and the rest is
+-- as from read_order. The order itself is counted in the item of its first line.
+local function count_order(item_of, sign, version, holding, quantity, sku, packed_line, order_lines)
+    local item = item_of(sku)
     if packed_line then count_in_line(item, sign, version, holding, quantity, packed_line) end
-    if holding == @HOLDING_UNPAID@ then item.unpaid = item.unpaid + sign * quantity end
-    if holding == @HOLDING_PAID@ then item.paid = item.paid + sign * quantity end
+    if not order_lines then
+        count_units(item, holding, sign * quantity)
+    elseif holding ~= @HOLDING_NOTHING@ then
+        for _, order_line in ipairs(order_lines) do
+            count_units(item_of(order_line.sku), holding, sign * order_line.kept)
+        end
+    end
     if version > 0 then item.written = item.written + sign end
     item.orders, item.versions = item.orders + sign, item.versions + sign * version
 end
@@ -59,6 +71,8 @@ local function terms(total_stock)
     local fields = call('HMGET', SALE, 'version', 'paused', 'starts_at', 'ends_at', 'limit', 'vip_starts_at',
                         'shards')
     for i = 1, #fields do fields[i] = fields[i] or '' end
+    local quotas = call('HGET', SALE, 'quotas')
+    if quotas then fields[#fields + 1] = redis.sha1hex(quotas) end
     local document_length = call('HSTRLEN', SALE, 'document')
     return table.concat(fields, ' ') .. string.format(' %d %d', document_length, total_stock)
 end

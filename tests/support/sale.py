@@ -20,6 +20,15 @@ def item(sku="shoe", stock=10, price=500, **fields):
     return {"sku": sku, "stock": stock, "price": price, **fields}
 
 
+def quota(name, stock, *skus):
+    return {"id": name, "stock": stock, "skus": list(skus)}
+
+
+def cart(**quantities):
+    """The `lines` of a purchase or a refund."""
+    return [{"sku": sku, "quantity": quantity} for sku, quantity in quantities.items()]
+
+
 def definition(stock=10, **fields):
     """One item, and no rate limit to get in a test's way."""
     return {"currency": "CNY", "items": [item(stock=stock)], "limits": [], **fields}
@@ -40,6 +49,25 @@ def buyers(count, prefix="buyer"):
 
 def tally(replies):
     return Counter(reply.outcome for reply in replies)
+
+
+def units_in(orders):
+    """The units of these orders that were not restocked, by SKU."""
+    units = Counter()
+    for order in orders:
+        for line in order.get("lines", [order]):  # The last release has no lines.
+            units[line["sku"]] += line["quantity"] - line.get("restocked", 0)
+    return units
+
+
+def units_on_sale(sale, waiting):
+    """What a newcomer may buy of each item of the shop's `sale`, given the orders that wait, by SKU."""
+    free = {entry["sku"]: entry["available"] for entry in sale["items"]}
+    for shared in sale.get("quotas", []):
+        free |= {sku: min(free[sku], shared["available"]) for sku in shared["skus"]}
+    fitting = {order["sku"] for order in waiting if order["quantity"] <= free[order["sku"]]}
+    kept = fitting.union(*(each["skus"] for each in sale.get("quotas", []) if fitting & set(each["skus"])))
+    return free | dict.fromkeys(kept, 0)
 
 
 class Sale:
@@ -160,6 +188,16 @@ class Sale:
 
         eventually(is_shown)
 
+    def wait_for_remaining(self, **expected):
+        """Waits until the public sale shows this `remaining` for each of these SKUs."""
+
+        def is_shown():
+            shown = {entry["sku"]: entry["remaining"] for entry in self.public()["items"]}
+            assert {sku: shown[sku] for sku in expected} == expected
+            return True
+
+        eventually(is_shown)
+
     def wait_for_draw(self, state):
         def has_state():
             draw = self.public()["draw"]
@@ -202,6 +240,13 @@ class Sale:
         (only,) = self.get().expect(200)["items"]
         return {name: only[name] for name in ("available", "held", "paid")}
 
+    def counts_of(self, members):
+        """(available, held, paid) for each of the sale's "items" by SKU, or of its "quotas" by id."""
+        return {
+            entry.get("sku") or entry["id"]: (entry["available"], entry["held"], entry["paid"])
+            for entry in self.get().expect(200)[members]
+        }
+
     def in_ledger(self, order):
         return next(self._merchants).get(f"/admin/v1/orders/{order['id']}").expect(200)
 
@@ -213,6 +258,9 @@ class Sale:
 
     def shop_cancels(self, order):
         return self._change(order, "cancel", None)
+
+    def patch_order(self, order, body, **options):
+        return next(self._merchants).request("PATCH", f"/admin/v1/orders/{order['id']}", body, **options)
 
     def _change(self, order, action, body):
         return next(self._merchants).post(f"/admin/v1/orders/{order['id']}/{action}", body)
@@ -241,11 +289,15 @@ class Sale:
         shown = {entry["sku"]: entry for entry in self.public()["items"]}
         current = self.get().expect(200)
         takes_entries = current["entry"] == "draw" and current["draw"]["state"] == "open"
+        self._check_units(current, orders)
+        waiting = [] if takes_entries else [order for order in orders if order["status"] == "waiting"]
+        on_sale = units_on_sale(current, waiting)
         for counted in current["items"]:
-            own = [order for order in orders if order["sku"] == counted["sku"]]
-            self._check_units(counted, shown[counted["sku"]], own, takes_entries)
+            sku = counted["sku"]
+            assert shown[sku]["remaining"] in (on_sale[sku], None), "Redis disagrees with the ledger"
+            assert shown[sku]["in_stock"] == (on_sale[sku] > 0), "Redis disagrees with the ledger"
             if "waiting" in counted:  # The last release has no line.
-                self._check_line(counted, shown[counted["sku"]], own)
+                self._check_line(counted, shown[sku], [order for order in orders if order["sku"] == sku])
         return True
 
     def _check_orders(self, orders):
@@ -257,17 +309,24 @@ class Sale:
         assert self.may_reject or all(order["status"] != "rejected" for order in orders)
 
     @staticmethod
-    def _check_units(counted, shown, orders, takes_entries):
-        held = sum(order["quantity"] for order in orders if order["status"] == "pending_payment")
-        taken = sum(order["quantity"] for order in orders if order["holds_units"])
-        assert (counted["held"], counted["paid"]) == (held, taken - held)
-        assert counted["available"] + counted["held"] + counted["paid"] == counted["stock"]
-        assert counted["available"] >= 0
-        wanted = [order["quantity"] for order in orders if order["status"] == "waiting"]
-        is_for_the_line = not takes_entries and any(quantity <= counted["available"] for quantity in wanted)
-        on_sale = 0 if is_for_the_line else counted["available"]
-        assert shown["remaining"] in (on_sale, None), "Redis disagrees with the ledger"
-        assert shown["in_stock"] == (on_sale > 0), "Redis disagrees with the ledger"
+    def _check_units(sale, orders):
+        holding = [order for order in orders if order["holds_units"]]
+        held = units_in(order for order in orders if order["status"] == "pending_payment")
+        taken = units_in(holding)
+        refunded = units_in(order for order in holding if order["status"] == "refunded")
+        quotas = sale.get("quotas", [])
+        for counted in sale["items"] + quotas:
+            skus = counted.get("skus") or [counted["sku"]]
+            assert counted["held"] == sum(held[sku] for sku in skus)
+            assert counted["paid"] == sum(taken[sku] - held[sku] for sku in skus)
+            if counted["stock"] is None:
+                own = [shared for shared in quotas if counted["sku"] in shared["skus"]]
+                assert counted["available"] == min(shared["available"] for shared in own)
+            else:
+                assert counted["available"] + counted["held"] + counted["paid"] == counted["stock"]
+            assert counted["available"] >= 0
+            if "refunded" in counted:
+                assert counted["refunded"] == refunded[counted["sku"]]
 
     @staticmethod
     def _check_line(counted, shown, orders):

@@ -10,7 +10,8 @@ info:
     2. Purchase with a new `Idempotency-Key`. After 429, 503 or no answer, send the same request again.
     3. Wait for the order to leave `queued`. If it is `waiting`, follow its item's `serving` in the sale, and
        read the order when that nears its `place`.
-    4. If it is `pending_payment`, pay the shop before `pay_by`. The shop reports that by the merchant API.
+    4. If it is `pending_payment`, pay the shop its `total` before `pay_by`. The shop reports that by the
+       merchant API.
 
     Money is a whole number of the currency's minor unit, and times are RFC 3339 in UTC. An unknown field in a
     request's body is an error. Clients must ignore unknown response fields and codes; `x-extensible-enum`
@@ -56,6 +57,8 @@ paths:
                 ends_at: null
                 per_buyer_limit: 1
                 payment_seconds: 900
+                max_lines: 1
+                free_orders: confirm
                 entry: open
                 draw: null
                 max_waiting: 100000
@@ -108,7 +111,7 @@ paths:
                 paused: {$ref: '#/components/examples/paused'}
                 ended: {$ref: '#/components/examples/ended'}
         '410': {$ref: 'components.yaml#/responses/Archived'}
-        '429': {$ref: '#/components/responses/QuotaSpent'}
+        '429': {$ref: '#/components/responses/LookupQuotaSpent'}
         '503': {$ref: 'components.yaml#/responses/Unavailable'}
         default: {$ref: 'components.yaml#/responses/HttpRefusal'}
 
@@ -120,9 +123,9 @@ paths:
       tags: [orders]
       summary: Buy
       description: |
-        Reserves the units and queues the order, or puts it in the line. A repeat gets its order on any
-        gateway, even once the sale is sold out, paused or ended. A refusal is not remembered, so its key may
-        be used again.
+        Reserves all the units or none, and queues the order, or puts it in the line. A repeat gets its order
+        on any gateway, even once the sale is sold out, paused or ended. A refusal is not remembered, so its
+        key may be used again.
       parameters:
         - name: Idempotency-Key
           in: header
@@ -145,7 +148,15 @@ paths:
         content:
           application/json:
             schema: {$ref: '#/components/schemas/PurchaseRequest'}
-            example: {sku: shoe-42, quantity: 1}
+            examples:
+              one:
+                summary: One item
+                value: {sku: shoe-42, quantity: 1}
+              cart:
+                summary: Several items, at the price that the buyer saw
+                value:
+                  lines: [{sku: shoe-42}, {sku: socks, quantity: 2}]
+                  expected_amount: 139700
       responses:
         '200':
           description: A repeat. This is the order as it is now.
@@ -155,7 +166,7 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Order'}
               examples:
-                pending_payment: {$ref: 'components.yaml#/examples/pending_payment'}
+                pending_payment: {$ref: '#/components/examples/pending_payment'}
         '202':
           description: The queue has acknowledged the order. It is `queued` and holds its units, or `waiting`.
           headers:
@@ -169,8 +180,10 @@ paths:
                           quantity: 1, amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z',
                           status: queued, holds_units: true, version: 0, reason: null,
                           updated_at: '2030-01-02T12:00:00.042Z', pay_by: null, payments: [],
-                          ticket: null, tier: null, place: null, abandoned: false}
-                waiting: {$ref: 'components.yaml#/examples/waiting'}
+                          ticket: null, tier: null, place: null, abandoned: false,
+                          lines: [{sku: shoe-42, quantity: 1, price: 129900, restocked: 0}],
+                          adjustments: [], total: 129900, refunds: [], owed: 0}
+                waiting: {$ref: '#/components/examples/waiting'}
           links:
             follow:
               operationId: getOrder
@@ -197,7 +210,7 @@ paths:
                           detail: 'this `Purchase-Token` has expired unused: get another'}
         '404': {$ref: 'components.yaml#/responses/SaleNotFound'}
         '409':
-          description: The sale is not open, or has no room for this purchase.
+          description: The sale is not open, has no room for this purchase, or asks another price.
           content:
             application/problem+json:
               schema: {$ref: 'schemas/problem.json#/$defs/Problem'}
@@ -211,6 +224,9 @@ paths:
                 limit_reached:
                   value: {type: 'about:blank', title: Conflict, status: 409, code: limit_reached,
                           detail: this would pass the sale's `per_buyer_limit`, limit: sale}
+                price_changed:
+                  value: {type: 'about:blank', title: Conflict, status: 409, code: price_changed,
+                          detail: the order's `amount` would not be the `expected_amount`, amount: 139900}
                 line_full:
                   value: {type: 'about:blank', title: Conflict, status: 409, code: line_full,
                           detail: this item's line is full}
@@ -222,7 +238,7 @@ paths:
                 ended: {$ref: '#/components/examples/ended'}
         '410': {$ref: 'components.yaml#/responses/Archived'}
         '422':
-          description: The key or token belongs to a purchase of another SKU or quantity.
+          description: The key or token belongs to a purchase of other items or quantities.
           content:
             application/problem+json:
               schema: {$ref: 'schemas/problem.json#/$defs/Problem'}
@@ -261,7 +277,7 @@ paths:
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404': {$ref: 'components.yaml#/responses/SaleNotFound'}
         '410': {$ref: 'components.yaml#/responses/Archived'}
-        '429': {$ref: '#/components/responses/QuotaSpent'}
+        '429': {$ref: '#/components/responses/LookupQuotaSpent'}
         '503': {$ref: 'components.yaml#/responses/Unavailable'}
         default: {$ref: 'components.yaml#/responses/HttpRefusal'}
 
@@ -293,12 +309,12 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Order'}
               examples:
-                pending_payment: {$ref: 'components.yaml#/examples/pending_payment'}
+                pending_payment: {$ref: '#/components/examples/pending_payment'}
         '400': {$ref: 'components.yaml#/responses/InvalidRequest'}
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404': {$ref: '#/components/responses/SaleOrOrderNotFound'}
         '410': {$ref: 'components.yaml#/responses/Archived'}
-        '429': {$ref: '#/components/responses/QuotaSpent'}
+        '429': {$ref: '#/components/responses/LookupQuotaSpent'}
         '503': {$ref: 'components.yaml#/responses/Unavailable'}
         default: {$ref: 'components.yaml#/responses/HttpRefusal'}
 
@@ -322,12 +338,12 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/Order'}
               examples:
-                pending_payment: {$ref: 'components.yaml#/examples/pending_payment'}
+                pending_payment: {$ref: '#/components/examples/pending_payment'}
         '400': {$ref: 'components.yaml#/responses/InvalidRequest'}
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404': {$ref: '#/components/responses/SaleOrOrderNotFound'}
         '410': {$ref: 'components.yaml#/responses/Archived'}
-        '429': {$ref: '#/components/responses/QuotaSpent'}
+        '429': {$ref: '#/components/responses/LookupQuotaSpent'}
         '503': {$ref: 'components.yaml#/responses/UnavailableOrUnknown'}
         default: {$ref: 'components.yaml#/responses/HttpRefusal'}
 
@@ -338,15 +354,16 @@ components:
       scheme: bearer
       bearerFormat: JWT
       description: |
-        From the shop's login, signed with HS256, RS256 or ES256. `sub` is the buyer, `exp` is required, and
-        `"vip": true` marks a VIP.
+        From the shop's login, signed with HS256, RS256 or ES256. `sub`, a string or a whole number, is the
+        buyer. `exp` is required, and `"vip": true` marks a VIP.
 
   schemas:
-    Order: {$ref: 'schemas/order.json#/$defs/Order'}
+    Order: {$ref: 'schemas/order.json#/$defs/BuyerOrder'}
     PublicSale:
       type: object
       allOf:
         - $ref: 'schemas/sale.json#/$defs/SaleTerms'
+        - $ref: 'schemas/sale.json#/$defs/OrderTerms'
       required: [vip_starts_at, items, state, now]
       properties:
         vip_starts_at:
@@ -378,7 +395,9 @@ components:
           description: Whether units exist that are unpaid or kept for the line, and so may go on sale.
           type: boolean
         remaining:
-          description: The units that `in_stock` speaks of. Null unless the sale has `show_remaining`.
+          description: |
+            The units that `in_stock` speaks of: the least that the item's stock and its quotas leave. Null
+            unless the sale has `show_remaining`.
           type: [integer, 'null']
           format: int64
     PurchaseRequest:
@@ -387,11 +406,26 @@ components:
       properties:
         sku:
           $ref: 'schemas/values.json#/$defs/SentSku'
-          description: One of the sale's items. Required if it has more than one.
+          description: One of the sale's items. Without `lines`, it is required if there is more than one.
         quantity:
           $ref: 'schemas/values.json#/$defs/Quantity'
-          description: Times the price, it must not pass 2^53 − 1. An order that waits is for at most 1,000.
-          default: 1
+          description: | # No `default`, or generated clients would send it beside `lines`.
+            By default 1. Times the price, it must not pass 2^53 − 1. An order that waits is for at most
+            1,000.
+        lines:
+          description: |
+            In place of `sku` and `quantity`: up to the sale's `max_lines` items, which are bought all or
+            none. An order of several cannot wait, and so cannot enter a draw.
+          type: array
+          items: {$ref: 'schemas/values.json#/$defs/SentLine'}
+          minItems: 1
+          maxItems: 20
+        expected_amount:
+          description: The `amount` that the buyer agreed to. If it would be another, nothing is bought.
+          type: [integer, 'null']
+          format: int64
+          minimum: 0
+          maximum: 9007199254740991
         wait:
           description: |
             Whether to join the line if there are too few units. The default is true in a draw, else false.
@@ -427,7 +461,7 @@ components:
       schema: {type: string, const: no-store}
 
   responses:
-    QuotaSpent:
+    LookupQuotaSpent:
       description: This buyer makes too many lookups or long polls.
       headers:
         Retry-After: {$ref: 'components.yaml#/headers/RetryAfter'}
@@ -453,3 +487,21 @@ components:
       value: {type: 'about:blank', title: Conflict, status: 409, code: paused, detail: the sale is paused}
     ended:
       value: {type: 'about:blank', title: Conflict, status: 409, code: ended, detail: the sale has ended}
+    pending_payment:
+      summary: An order that waits for its payment
+      value: {id: 7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg, sale: winter, buyer: u-17, sku: shoe-42, quantity: 1,
+              amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z', status: pending_payment,
+              holds_units: true, version: 1, reason: null, updated_at: '2030-01-02T12:00:00.071Z',
+              pay_by: '2030-01-02T12:15:00.071Z', payments: [],
+              ticket: null, tier: null, place: null, abandoned: false,
+              lines: [{sku: shoe-42, quantity: 1, price: 129900, restocked: 0}],
+              adjustments: [], total: 129900, refunds: [], owed: 0}
+    waiting:
+      summary: An entry of a draw, before the ledger has written it
+      value: {id: 7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg, sale: winter, buyer: u-17, sku: shoe-42, quantity: 1,
+              amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z', status: waiting,
+              holds_units: false, version: 0, reason: null, updated_at: '2030-01-02T12:00:00.042Z',
+              pay_by: null, payments: [],
+              ticket: 5d1c0e7a9b3f48c2a6e41f80d7b2c935, tier: 1, place: null, abandoned: false,
+              lines: [{sku: shoe-42, quantity: 1, price: 129900, restocked: 0}],
+              adjustments: [], total: 129900, refunds: [], owed: 0}

@@ -112,9 +112,9 @@ responses:
             value: {type: 'about:blank', title: Request Timeout, status: 408, code: request_timeout,
                     detail: the request did not arrive whole within 10000 ms}
           body_too_large:
-            summary: Past 4 KiB at the buyer API, or 4 MiB at the merchant API
+            summary: Past 16 KiB at the buyer API, or 4 MiB at the merchant API
             value: {type: 'about:blank', title: Content Too Large, status: 413, code: body_too_large,
-                    detail: the body is longer than 4096 bytes}
+                    detail: the body is longer than 16384 bytes}
           headers_too_large:
             summary: Past 16 KiB or 100 headers
             value: {type: 'about:blank', title: Request Header Fields Too Large, status: 431,
@@ -133,17 +133,3 @@ examples:
   unavailable:
     value: {type: 'about:blank', title: Service Unavailable, status: 503, code: unavailable,
             detail: the sale is being loaded into Redis; try again}
-  pending_payment:
-    summary: An order that waits for its payment
-    value: {id: 7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg, sale: winter, buyer: u-17, sku: shoe-42, quantity: 1,
-            amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z', status: pending_payment,
-            holds_units: true, version: 1, reason: null, updated_at: '2030-01-02T12:00:00.071Z',
-            pay_by: '2030-01-02T12:15:00.071Z', payments: [],
-            ticket: null, tier: null, place: null, abandoned: false}
-  waiting:
-    summary: An entry of a draw, before the ledger has written it
-    value: {id: 7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg, sale: winter, buyer: u-17, sku: shoe-42, quantity: 1,
-            amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z', status: waiting,
-            holds_units: false, version: 0, reason: null, updated_at: '2030-01-02T12:00:00.042Z',
-            pay_by: null, payments: [],
-            ticket: 5d1c0e7a9b3f48c2a6e41f80d7b2c935, tier: 1, place: null, abandoned: false}

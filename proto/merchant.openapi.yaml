@@ -67,8 +67,9 @@ paths:
         When this answers, every gateway obeys. A field that is left out gets its default, so to change one
         thing, use PATCH. Leaving one out is 400 if that would lift a restriction of the sale: a `starts_at`
         that is still to come, or an `ends_at`, `entry`, `vip`, `late_payment`, `show_remaining`, `limits`,
-        `eligible`, `max_unpaid` or item's `per_buyer_limit` that the sale has set, or a `max_waiting` or
-        `max_abandoned` below its default. A stored `max_abandoned` of null stays if it is left out.
+        `eligible`, `max_unpaid`, `quotas` or item's `per_buyer_limit` that the sale has set, or a
+        `max_waiting` or `max_abandoned` below its default. A stored `free_orders`, and a stored
+        `max_abandoned` of null, stay if they are left out. The sale's JSON may have 7 MiB.
       parameters:
         - $ref: '#/components/parameters/IfMatch'
         - name: If-None-Match
@@ -104,6 +105,17 @@ paths:
                     - {scope: ip, algorithm: sliding_window, limit: 600, window_seconds: 60}
                     - {scope: buyer, rate: 3, burst: 10}
                     - {scope: sale, rate: 10000, burst: 20000, min_rate: 500}
+              tickets:
+                summary: Two prices for the same seats, bought together
+                value:
+                  currency: EUR
+                  per_buyer_limit: 6
+                  max_lines: 2
+                  metadata: {event: ev_81}
+                  items:
+                    - {sku: adult, price: 4500, stock: null}
+                    - {sku: child, price: 2000, stock: 50}
+                  quotas: [{id: hall, stock: 400, skus: [adult, child]}]
               draw:
                 summary: A draw among members, with a beacon
                 value:
@@ -280,9 +292,11 @@ paths:
           content:
             text/plain:
               schema:
-                description: A line `TIER TICKET QUANTITY SKU` for each entry, sorted by bytes.
+                description: |
+                  A line `TIER TICKET QUANTITY SKU` for each entry, sorted by its UTF-8 bytes. The SKU
+                  is the whole rest of the line, and may have spaces.
                 type: string
-                pattern: '^([01] [0-9a-f]{32} [1-9][0-9]* [A-Za-z0-9._-]+\n)*$'
+                pattern: '^([01] [0-9a-f]{32} [1-9][0-9]* [^\x00-\x1f\x7f-\x9f]+\n)*$'
               example: |
                 0 e27b90c4d1a85f3607c9b4e2a1d06f58 1 shoe-42
                 1 5d1c0e7a9b3f48c2a6e41f80d7b2c935 1 shoe-42
@@ -319,6 +333,7 @@ paths:
                 outcomes: {accepted: 500, repeated: 31, sold_out: 48210, rate_limited: 907}
                 backlog: 120
                 items: [{sku: shoe-42, stock: 500, available: 0, held: 493, paid: 7, waiting: 0, serving: 0}]
+                quotas: []
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404': {$ref: 'components.yaml#/responses/SaleNotFound'}
         '503': {$ref: 'components.yaml#/responses/Unavailable'}
@@ -345,6 +360,7 @@ paths:
                 items:
                   - {sku: shoe-42, stock: 500, available: 499, held: 1, paid: 0, waiting: 0,
                      redis: {available: 500, held: 0, paid: 0}}
+                quotas: []
                 in_flight: 0
                 problem_count: 1
                 problems:
@@ -407,13 +423,14 @@ paths:
             text/csv:
               schema:
                 description: |
-                  RFC 4180, in UTF-8 with a byte order mark. Null is an empty cell, and `payments` is JSON. A
-                  buyer whose name a spreadsheet would run as a formula gets a leading apostrophe. If the
-                  export fails on the way, the connection is cut before the last chunk.
+                  RFC 4180, in UTF-8 with a byte order mark. Null, and an empty list or object, is an empty
+                  cell. `payments`, `lines`, `adjustments`, `refunds` and `metadata` are JSON. A buyer or SKU
+                  that a spreadsheet would run as a formula gets a leading apostrophe. If the export fails on
+                  the way, the connection is cut before the last chunk.
                 type: string
               example: |
-                id,sale,buyer,sku,quantity,amount,currency,status,holds_units,version,reason,created_at,updated_at,pay_by,payments,ticket,tier,place,abandoned
-                7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg,winter,"u-17",shoe-42,1,129900,CNY,pending_payment,true,1,,2030-01-02T12:00:00.042Z,2030-01-02T12:00:00.071Z,2030-01-02T12:15:00.071Z,,,,,false
+                id,sale,buyer,sku,quantity,amount,currency,status,holds_units,version,reason,created_at,updated_at,pay_by,payments,ticket,tier,place,abandoned,lines,total,adjustments,refunds,owed,metadata
+                7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg,winter,"u-17","shoe-42",1,129900,CNY,pending_payment,true,1,,2030-01-02T12:00:00.042Z,2030-01-02T12:00:00.071Z,2030-01-02T12:15:00.071Z,,,,,false,"[{""sku"":""shoe-42"",""quantity"":1,""price"":129900,""restocked"":0}]",129900,,,0,
         '400': {$ref: 'components.yaml#/responses/InvalidRequest'}
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404': {$ref: 'components.yaml#/responses/SaleNotFound'}
@@ -427,18 +444,45 @@ paths:
       operationId: getOrder
       tags: [orders]
       summary: Read an order
-      description: Before taking money, check here that it is `pending_payment`, and whose it is.
+      description: Before taking money, check here that it is `pending_payment`, whose it is, and its `total`.
       responses:
-        '200':
-          description: The order.
-          content:
-            application/json:
-              schema: {$ref: '#/components/schemas/Order'}
-              examples:
-                pending_payment: {$ref: 'components.yaml#/examples/pending_payment'}
+        '200': {$ref: '#/components/responses/Order'}
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404': {$ref: '#/components/responses/OrderNotFound'}
         '503': {$ref: 'components.yaml#/responses/Unavailable'}
+        default: {$ref: 'components.yaml#/responses/HttpRefusal'}
+    patch:
+      operationId: patchOrder
+      tags: [orders]
+      summary: Change an order's total, deadline or metadata
+      description: |
+        All of it is applied, or none. A change raises the version and sends `order.updated`. A patch that
+        changes nothing does neither.
+      parameters:
+        - $ref: '#/components/parameters/IfMatch'
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/OrderPatch'}
+            example:
+              adjustments: [{name: Shipping, amount: 1200}, {name: Coupon, amount: -5000}]
+              metadata: {checkout: cs_41}
+      responses:
+        '200': {$ref: '#/components/responses/Order', description: 'The order was changed, or was the same.'}
+        '400': {$ref: 'components.yaml#/responses/InvalidRequest'}
+        '401': {$ref: 'components.yaml#/responses/Unauthorized'}
+        '404': {$ref: '#/components/responses/OrderNotFound'}
+        '409':
+          description: The order's status forbids this change of `adjustments` or `pay_by`.
+          content:
+            application/problem+json:
+              schema: {$ref: 'schemas/problem.json#/$defs/Problem'}
+              examples:
+                invalid_state:
+                  value: {type: 'about:blank', title: Conflict, status: 409, code: invalid_state,
+                          detail: '`pay_by` cannot move: the order is expired'}
+        '412': {$ref: '#/components/responses/PreconditionFailed'}
+        '503': {$ref: 'components.yaml#/responses/UnavailableOrUnknown'}
         default: {$ref: 'components.yaml#/responses/HttpRefusal'}
 
   /admin/v1/orders/{order}/pay:
@@ -449,9 +493,9 @@ paths:
       tags: [orders]
       summary: Report a payment
       description: |
-        Every payment is recorded, and `payment.status` is the verdict. One that is too late, a second one, of
-        the wrong amount or for a waiting order is `refund_due`, and leaves the order's status alone. The same
-        `payment_id` again changes nothing.
+        Every payment is recorded, and `payment.status` is the verdict. One that is too late, a second one,
+        not of the order's `total` or for an order that cannot be paid is `refund_due` with a `reason`, and
+        leaves the order's status alone. The same `payment_id` again changes nothing, unless it is `awaited`.
       requestBody:
         required: true
         content:
@@ -465,14 +509,17 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/PaymentOutcome'}
               example:
-                payment: {id: pi_3, status: accepted, amount: 129900, at: '2030-01-02T12:01:30.500Z'}
+                payment: {id: pi_3, status: accepted, amount: 129900, at: '2030-01-02T12:01:30.500Z',
+                          reason: null, refunded: 0, awaited: false}
                 order: {id: 7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg, sale: winter, buyer: u-17, sku: shoe-42,
                         quantity: 1, amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z',
                         status: paid, holds_units: true, version: 2, reason: null,
                         updated_at: '2030-01-02T12:01:30.500Z', pay_by: '2030-01-02T12:15:00.071Z',
-                        payments: [{id: pi_3, status: accepted, amount: 129900,
-                                    at: '2030-01-02T12:01:30.500Z'}],
-                        ticket: null, tier: null, place: null, abandoned: false}
+                        payments: [{id: pi_3, status: accepted, amount: 129900, reason: null,
+                                    at: '2030-01-02T12:01:30.500Z', refunded: 0, awaited: false}],
+                        ticket: null, tier: null, place: null, abandoned: false,
+                        lines: [{sku: shoe-42, quantity: 1, price: 129900, restocked: 0}],
+                        adjustments: [], total: 129900, refunds: [], owed: 0, metadata: {}}
           links:
             refund:
               operationId: reportRefund
@@ -500,14 +547,27 @@ paths:
       tags: [orders]
       summary: Report a refund
       description: |
-        Refunding the accepted payment makes the order `refunded`. Any other leaves its status alone. A repeat
-        changes nothing, except that `restock: true` after `restock: false` restocks the units, once.
+        The refund that leaves nothing of the accepted payment makes the order `refunded`. Any other leaves
+        its status alone. A repeat changes nothing, except that without a `refund_id`, `restock: true` after
+        `restock: false` restocks the units, once.
+
+        On an order that is neither paid nor refunded, an unknown `payment_id` means that the refund has
+        overtaken its payment. That payment is recorded as `refunded`, and can no longer buy the order.
       requestBody:
         required: true
         content:
           application/json:
             schema: {$ref: '#/components/schemas/RefundReport'}
-            example: {payment_id: pi_3, restock: true}
+            examples:
+              whole:
+                summary: All that is left, and the units go back on sale
+                value: {payment_id: pi_3, restock: true}
+              part:
+                summary: Some of the money, and the buyer keeps the units
+                value: {payment_id: pi_3, refund_id: re_1, amount: 5000}
+              units:
+                summary: The money for one unit, which goes back on sale
+                value: {payment_id: pi_3, refund_id: re_2, amount: 129900, lines: [{sku: shoe-42}]}
       responses:
         '200':
           description: The refund is recorded.
@@ -515,18 +575,23 @@ paths:
             application/json:
               schema: {$ref: '#/components/schemas/PaymentOutcome'}
               example:
-                payment: {id: pi_3, status: refunded, amount: 129900, at: '2030-01-02T12:01:30.500Z'}
+                payment: {id: pi_3, status: refunded, amount: 129900, at: '2030-01-02T12:01:30.500Z',
+                          reason: null, refunded: 129900, awaited: false}
                 order: {id: 7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg, sale: winter, buyer: u-17, sku: shoe-42,
                         quantity: 1, amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z',
                         status: refunded, holds_units: false, version: 3, reason: null,
                         updated_at: '2030-01-02T12:40:00.000Z', pay_by: '2030-01-02T12:15:00.071Z',
-                        payments: [{id: pi_3, status: refunded, amount: 129900,
-                                    at: '2030-01-02T12:01:30.500Z'}],
-                        ticket: null, tier: null, place: null, abandoned: false}
+                        payments: [{id: pi_3, status: refunded, amount: 129900, reason: null,
+                                    at: '2030-01-02T12:01:30.500Z', refunded: 129900, awaited: false}],
+                        ticket: null, tier: null, place: null, abandoned: false,
+                        lines: [{sku: shoe-42, quantity: 1, price: 129900, restocked: 1}],
+                        refunds: [{id: null, payment_id: pi_3, amount: 129900, at: null,
+                                   lines: [{sku: shoe-42, quantity: 1}]}],
+                        adjustments: [], total: 129900, owed: 0, metadata: {}}
         '400': {$ref: 'components.yaml#/responses/InvalidRequest'}
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404':
-          description: There is no such order, or the order has no such payment.
+          description: There is no such order, or it is paid or refunded and has no such payment.
           content:
             application/problem+json:
               schema: {$ref: 'schemas/problem.json#/$defs/Problem'}
@@ -535,6 +600,17 @@ paths:
                 not_found:
                   value: {type: 'about:blank', title: Not Found, status: 404, code: not_found,
                           detail: the order has no payment with this `payment_id`}
+        '409':
+          description: |
+            It is for more money or units than are left, its `refund_id` was reported for another payment, or
+            the order has 100 refunds or payments already.
+          content:
+            application/problem+json:
+              schema: {$ref: 'schemas/problem.json#/$defs/Problem'}
+              examples:
+                invalid_state:
+                  value: {type: 'about:blank', title: Conflict, status: 409, code: invalid_state,
+                          detail: '`amount` is more than the 4900 that is left of the payment'}
         '503': {$ref: 'components.yaml#/responses/UnavailableOrUnknown'}
         default: {$ref: 'components.yaml#/responses/HttpRefusal'}
 
@@ -544,11 +620,13 @@ paths:
     post:
       operationId: cancelOrder
       tags: [orders]
-      summary: Cancel an unpaid or waiting order
+      summary: Cancel an unpaid, waiting or free order
       description: Its units go back on sale, or its place is gone for good.
       responses:
         '200':
           description: The order, now `cancelled`. One that was expired, rejected or unserved stays so.
+          headers:
+            ETag: {$ref: '#/components/headers/ETag'}
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Order'}
@@ -556,11 +634,13 @@ paths:
                         quantity: 1, amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z',
                         status: cancelled, holds_units: false, version: 2, reason: null,
                         updated_at: '2030-01-02T12:03:00.000Z', pay_by: '2030-01-02T12:15:00.071Z',
-                        payments: [], ticket: null, tier: null, place: null, abandoned: false}
+                        payments: [], ticket: null, tier: null, place: null, abandoned: false,
+                        lines: [{sku: shoe-42, quantity: 1, price: 129900, restocked: 0}],
+                        adjustments: [], total: 129900, refunds: [], owed: 0, metadata: {}}
         '401': {$ref: 'components.yaml#/responses/Unauthorized'}
         '404': {$ref: '#/components/responses/OrderNotFound'}
         '409':
-          description: The order is paid or refunded.
+          description: A payment has bought the order.
           content:
             application/problem+json:
               schema: {$ref: 'schemas/problem.json#/$defs/Problem'}
@@ -621,7 +701,9 @@ webhooks:
                      quantity: 1, amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z',
                      status: expired, holds_units: false, version: 2, reason: null,
                      updated_at: '2030-01-02T12:15:00.130Z', pay_by: '2030-01-02T12:15:00.071Z', payments: [],
-                     ticket: null, tier: null, place: null, abandoned: true}
+                     ticket: null, tier: null, place: null, abandoned: true,
+                     lines: [{sku: shoe-42, quantity: 1, price: 129900, restocked: 0}],
+                     adjustments: [], total: 129900, refunds: [], owed: 0, metadata: {}}
       responses:
         2XX:
           description: The event is delivered.
@@ -641,7 +723,7 @@ components:
     IfMatch:
       name: If-Match
       in: header
-      description: The `ETag` that the change is meant for, or `*` for any sale that exists.
+      description: The `ETag` that the change is meant for, or `*` for any version.
       schema: {type: string}
     Limit:
       name: limit
@@ -650,15 +732,33 @@ components:
       description: The most that a page may have.
       schema: {type: integer, minimum: 1, maximum: 1000, default: 100}
 
+  headers:
+    ETag:
+      description: Its `version`, for `If-Match`.
+      required: true
+      schema: {type: string, pattern: '^"[0-9]+"$'}
+      example: '"1"'
+
   responses:
+    Order:
+      description: The order.
+      headers:
+        ETag: {$ref: '#/components/headers/ETag'}
+      content:
+        application/json:
+          schema: {$ref: '#/components/schemas/Order'}
+          example: {id: 7k2m9c4qv1d8h3ps6b0tn5fj2e7ra4lg, sale: winter, buyer: u-17, sku: shoe-42,
+                    quantity: 1, amount: 129900, currency: CNY, created_at: '2030-01-02T12:00:00.042Z',
+                    status: pending_payment, holds_units: true, version: 2, reason: null,
+                    updated_at: '2030-01-02T12:00:40.000Z', pay_by: '2030-01-02T12:15:00.071Z', payments: [],
+                    ticket: null, tier: null, place: null, abandoned: false,
+                    lines: [{sku: shoe-42, quantity: 1, price: 129900, restocked: 0}],
+                    adjustments: [{name: Shipping, amount: 1200}, {name: Coupon, amount: -5000}],
+                    total: 126100, refunds: [], owed: 0, metadata: {checkout: cs_41}}
     Sale:
       description: The sale, with the ledger's counts.
       headers:
-        ETag:
-          description: The sale's `version`, for `If-Match`.
-          required: true
-          schema: {type: string, pattern: '^"[0-9]+"$'}
-          example: '"1"'
+        ETag: {$ref: '#/components/headers/ETag'}
       content:
         application/json:
           schema: {$ref: '#/components/schemas/CountedSale'}
@@ -675,6 +775,8 @@ components:
             ends_at: null
             per_buyer_limit: 1
             payment_seconds: 900
+            max_lines: 1
+            free_orders: confirm
             entry: open
             draw: null
             max_waiting: 100000
@@ -689,7 +791,9 @@ components:
             redis_pool: null
             items:
               - {sku: shoe-42, name: null, price: 129900, image_url: null, per_buyer_limit: null, stock: 500,
-                 available: 488, held: 5, paid: 7, waiting: 0, serving: 0}
+                 metadata: {}, available: 488, held: 5, paid: 7, refunded: 0, waiting: 0, serving: 0}
+            quotas: []
+            metadata: {}
             limits:
               - {scope: buyer, algorithm: token_bucket, rate: 3, burst: 10}
               - {scope: sale, algorithm: token_bucket, rate: 10000, burst: 20000}
@@ -705,7 +809,7 @@ components:
               value: {type: 'about:blank', title: Conflict, status: 409, code: sale_in_use,
                       detail: '`currency` must stay CNY: the sale has orders'}
             stock_below_taken:
-              summary: Queued orders count as held
+              summary: Of an item or a quota. Queued orders count as held
               value: {type: 'about:blank', title: Conflict, status: 409, code: stock_below_taken,
                       detail: 'the `stock` of shoe-42 is the total ever offered, and 12 are held or paid'}
             invalid_state:
@@ -720,7 +824,7 @@ components:
           examples:
             order_not_found: {$ref: 'components.yaml#/examples/order_not_found'}
     PreconditionFailed:
-      description: The sale is not at the version of `If-Match`, or it exists in spite of `If-None-Match`.
+      description: It is not at the version of `If-Match`, or the sale exists in spite of `If-None-Match`.
       content:
         application/problem+json:
           schema: {$ref: 'schemas/problem.json#/$defs/Problem'}
@@ -771,6 +875,16 @@ components:
           items: {$ref: '#/components/schemas/ItemDefinition'}
           minItems: 1
           maxItems: 1000
+        quotas:
+          description: Stocks that items share. An item may be in 8. They need `shards` to be 1.
+          type: [array, 'null']
+          items: {$ref: '#/components/schemas/QuotaDefinition'}
+          maxItems: 200
+        max_lines: {$ref: 'schemas/sale.json#/$defs/MaxLines', default: 1}
+        free_orders:
+          $ref: 'schemas/sale.json#/$defs/FreeOrders'
+          description: By default `confirm` for a new sale. One that exists keeps its own.
+        metadata: {$ref: 'schemas/values.json#/$defs/SentMetadata'}
         limits:
           description: Rate limits, all of which a purchase must pass. `[]` is none.
           type: array
@@ -823,6 +937,14 @@ components:
           items: {$ref: '#/components/schemas/ItemPatch'}
           minItems: 1
           maxItems: 1000
+        quotas:
+          description: Only those to change or add. Null or `[]` removes all. It takes a PUT to drop one.
+          type: [array, 'null']
+          items: {$ref: '#/components/schemas/QuotaPatch'}
+          maxItems: 200
+        max_lines: {$ref: 'schemas/sale.json#/$defs/MaxLines'}
+        free_orders: {$ref: 'schemas/sale.json#/$defs/FreeOrders'}
+        metadata: {$ref: 'schemas/values.json#/$defs/SentMetadata'}
         limits:
           description: Replaces all the sale's rate limits.
           type: array
@@ -845,6 +967,22 @@ components:
         name: {$ref: 'schemas/sale.json#/$defs/Name'}
         image_url: {$ref: 'schemas/sale.json#/$defs/ImageUrl'}
         per_buyer_limit: {$ref: 'schemas/sale.json#/$defs/BuyerLimit'}
+        metadata: {$ref: 'schemas/values.json#/$defs/SentMetadata'}
+    QuotaPatch:
+      description: Changes the quota with this `id`. A new one needs `stock` and `skus`.
+      type: object
+      additionalProperties: false
+      required: [id]
+      properties:
+        id: {$ref: 'schemas/values.json#/$defs/SentQuotaId'}
+        stock: {$ref: 'schemas/sale.json#/$defs/QuotaStock'}
+        skus: {$ref: '#/components/schemas/QuotaSkus'}
+    QuotaSkus:
+      description: All the items that share it, each once.
+      type: array
+      items: {$ref: 'schemas/values.json#/$defs/SentSku'}
+      minItems: 1
+      maxItems: 1000
     SentCurrency:
       description: A current ISO 4217 code, in either case, or the code that the sale has already.
       type: string
@@ -869,11 +1007,24 @@ components:
         name: {$ref: 'schemas/sale.json#/$defs/Name'}
         image_url: {$ref: 'schemas/sale.json#/$defs/ImageUrl'}
         per_buyer_limit: {$ref: 'schemas/sale.json#/$defs/BuyerLimit'}
+        metadata: {$ref: 'schemas/values.json#/$defs/SentMetadata'}
         available: {$ref: '#/components/schemas/Ignored'}
         held: {$ref: '#/components/schemas/Ignored'}
         paid: {$ref: '#/components/schemas/Ignored'}
+        refunded: {$ref: '#/components/schemas/Ignored'}
         waiting: {$ref: '#/components/schemas/Ignored'}
         serving: {$ref: '#/components/schemas/Ignored'}
+    QuotaDefinition:
+      type: object
+      additionalProperties: false
+      required: [id, stock, skus]
+      properties:
+        id: {$ref: 'schemas/values.json#/$defs/SentQuotaId'}
+        stock: {$ref: 'schemas/sale.json#/$defs/QuotaStock'}
+        skus: {$ref: '#/components/schemas/QuotaSkus'}
+        available: {$ref: '#/components/schemas/Ignored'}
+        held: {$ref: '#/components/schemas/Ignored'}
+        paid: {$ref: '#/components/schemas/Ignored'}
     Ignored:
       description: Ignored, so that what GET returns can be PUT back. Even here no string may have U+0000.
     DrawDefinition:
@@ -966,25 +1117,48 @@ components:
       type: object
       allOf:
         - $ref: 'schemas/sale.json#/$defs/SaleSettings'
-      required: [buyers, items]
+        - $ref: 'schemas/sale.json#/$defs/OrderTerms'
+      required: [buyers, metadata, items, quotas]
       properties:
         buyers: {description: How many have an order., type: integer, format: int64, minimum: 0}
         items:
           type: array
           items: {$ref: '#/components/schemas/CountedItem'}
+        quotas: {$ref: '#/components/schemas/CountedQuotas'}
+        metadata: {$ref: 'schemas/values.json#/$defs/Metadata'}
     CountedItem:
+      type: object
       allOf:
-        - $ref: 'schemas/sale.json#/$defs/Item'
+        - $ref: 'schemas/sale.json#/$defs/ItemTerms'
         - $ref: 'schemas/sale.json#/$defs/ItemLine'
         - $ref: '#/components/schemas/Units'
+      required: [stock, refunded, metadata]
+      properties:
+        stock: {$ref: 'schemas/sale.json#/$defs/Stock'}
+        refunded:
+          description: The part of `paid` that `refunded` orders keep.
+          type: integer
+          format: int64
+          minimum: 0
+        metadata: {$ref: 'schemas/values.json#/$defs/Metadata'}
+    CountedQuotas:
+      type: array
+      items: {$ref: '#/components/schemas/CountedQuota'}
+    CountedQuota:
+      allOf:
+        - $ref: 'schemas/sale.json#/$defs/Quota'
+        - $ref: '#/components/schemas/Units'
     Units:
-      description: Where an item's units are.
+      description: Where an item's or a quota's units are.
       type: object
       required: [available, held, paid]
       properties:
-        available: {type: integer, format: int64}
+        available:
+          description: What is left of its own `stock`. If that is null, the least that its quotas have left.
+          type: integer
+          format: int64
         held: {description: In unpaid orders., type: integer, format: int64, minimum: 0}
-        paid: {description: Paid or refunded without `restock`., type: integer, format: int64, minimum: 0}
+        paid: {description: 'Paid or refunded, and not restocked.', type: integer, format: int64, minimum: 0}
     ItemUnits:
       type: object
       allOf:
@@ -1024,6 +1198,29 @@ components:
           pattern: '^[^\x00-\x20\x7f-\x9f]([^\x00-\x1f\x7f-\x9f]*[^\x00-\x20\x7f-\x9f])?$'
           minLength: 1
           maxLength: 1024
+    OrderPatch:
+      type: object
+      additionalProperties: false
+      properties:
+        adjustments:
+          description: |
+            Replaces them all, until the order is paid. Null is `[]`. The `total` must not fall below 0, and
+            one of 0 still needs its payment reported.
+          type: [array, 'null']
+          items: {$ref: '#/components/schemas/SentAdjustment'}
+          maxItems: 20
+        pay_by:
+          description: Earlier or later, within the next 30 days. Only while the order is `pending_payment`.
+          type: string
+          format: date-time
+        metadata: {$ref: 'schemas/values.json#/$defs/SentMetadata'}
+    SentAdjustment:
+      type: object
+      additionalProperties: false
+      required: [name, amount]
+      properties:
+        name: {$ref: 'schemas/order.json#/$defs/AdjustmentName'}
+        amount: {$ref: 'schemas/values.json#/$defs/SignedMoney'}
     PaymentReport:
       type: object
       additionalProperties: false
@@ -1037,8 +1234,29 @@ components:
       required: [payment_id]
       properties:
         payment_id: {$ref: 'schemas/values.json#/$defs/SentPaymentId'}
+        refund_id:
+          description: |
+            The shop's name for this refund, so that a repeat counts once: at most 255 bytes of UTF-8, or a
+            number. Required with `amount` or `lines`.
+          type: [string, integer, 'null']
+          pattern: '^[^\x00-\x1f\x7f-\x9f]*$'
+          minLength: 1
+          maxLength: 255
+          minimum: 0
+        amount:
+          $ref: 'schemas/values.json#/$defs/ReportedAmount'
+          description: What went back. By default, all that is left of the payment.
+        lines:
+          description: |
+            The units to sell again. While money is left, they need an `amount`, which may be 0. Only the
+            payment that bought the order restocks.
+          type: [array, 'null']
+          items: {$ref: 'schemas/values.json#/$defs/SentLine'}
+          maxItems: 20
         restock:
-          description: Whether to sell the units again. Required for the accepted payment, else ignored.
+          description: |
+            Whether to sell all the order's units again. Required for the accepted payment if there is neither
+            `amount` nor `lines`. It cannot be true with a part of the money, or contradict `lines`.
           type: [boolean, 'null']
     PaymentOutcome:
       type: object
@@ -1049,7 +1267,7 @@ components:
 
     LiveSale:
       type: object
-      required: [now, version, in_redis, outcomes, backlog, items]
+      required: [now, version, in_redis, outcomes, backlog, items, quotas]
       properties:
         now: {description: When `outcomes` was read., type: string, format: date-time}
         version: {description: The sale's., type: integer, format: int64, minimum: 1}
@@ -1066,6 +1284,7 @@ components:
         items:
           type: array
           items: {$ref: '#/components/schemas/LiveItem'}
+        quotas: {$ref: '#/components/schemas/CountedQuotas'}
     LiveItem:
       allOf:
         - $ref: '#/components/schemas/ItemUnits'
@@ -1073,12 +1292,13 @@ components:
 
     Audit:
       type: object
-      required: [ok, items, in_flight, problem_count, problems]
+      required: [ok, items, quotas, in_flight, problem_count, problems]
       properties:
         ok: {type: boolean}
         items:
           type: array
           items: {$ref: '#/components/schemas/AuditedItem'}
+        quotas: {$ref: '#/components/schemas/CountedQuotas'}
         in_flight:
           description: Orders whose latest state is on its way to the other side, which is no problem.
           type: integer

@@ -270,7 +270,8 @@ def test_a_rate_is_per_second_and_survives_a_reset(stack, page):
     rates = """async (readings) => {
         const { remember } = await import("./history.js");
         const read = ([second, sold_out]) =>
-            remember("s", { now: new Date(second * 1000).toISOString(), items: [], outcomes: { sold_out } });
+            remember("s", { now: new Date(second * 1000).toISOString(), items: [], quotas: [],
+                            outcomes: { sold_out } });
         return readings.map((reading) => read(reading).at(-1).rates.sold_out ?? null);
     }"""
     page.goto(f"{stack.merchant.url}/console/")

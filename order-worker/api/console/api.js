@@ -4,7 +4,9 @@ import { hasCode, send } from "./http.js";
 import { adminToken, forgetToken } from "./session.js";
 
 /**
- * @typedef {{sku: string, stock: number, available: number, held: number, paid: number}} Units
+ * @typedef {{available: number, held: number, paid: number}} Taken
+ * @typedef {Taken & {sku: string, stock: number | null}} Units
+ * @typedef {Taken & {id: string, stock: number, skus: string[]}} Quota
  * @typedef {Units & {waiting: number, serving: number}} Counts
  * @typedef {Counts & {name: string | null, price: number}} Item
  * @typedef {{closes_at: string, beacon: string | null, state: "open" | "closed" | "drawn",
@@ -12,11 +14,14 @@ import { adminToken, forgetToken } from "./session.js";
  *   beacon_value: string | null}} Draw
  * @typedef {{id: string, version: number, name: string | null, currency: string, paused: boolean,
  *   archived: boolean, buyers: number, starts_at: string | null, ends_at: string | null, draw: Draw | null,
- *   items: Item[]}} Sale
+ *   items: Item[], quotas: Quota[]}} Sale
  * @typedef {{now: string, version: number, in_redis: boolean, outcomes: Record<string, number>,
- *   backlog: number, items: Counts[]}} Live
- * @typedef {{id: string, status: string, amount: number | null, at: string}} Payment
- * @typedef {{id: string, sale: string, buyer: string, sku: string, quantity: number, amount: number,
+ *   backlog: number, items: Counts[], quotas: Quota[]}} Live
+ * @typedef {{id: string, status: string, amount: number | null, at: string, reason: string | null,
+ *   refunded: number}} Payment
+ * @typedef {{sku: string, quantity: number, restocked: number}} Line
+ * @typedef {{id: string, sale: string, buyer: string, lines: Line[], amount: number, total: number,
+ *   adjustments: {name: string, amount: number}[],
  *   currency: string, status: string, reason: string | null, created_at: string, updated_at: string,
  *   pay_by: string | null, payments: Payment[], place: number | null, ticket: string | null,
  *   tier: number | null, abandoned: boolean}} Order
@@ -30,7 +35,7 @@ const PAGE_SIZE = "50";
 const WALK_SECONDS = 600; // For audits and exports, which read every order.
 const NOT_DEFINITION = [
   ...["version", "updated_at", "paused", "buyers"],
-  ...["available", "held", "paid", "waiting", "serving"], // Of an item.
+  ...["available", "held", "paid", "refunded", "waiting", "serving"], // Of an item or a quota.
   ...["state", "commitment", "entries", "entries_hash", "secret", "beacon_value"], // Of a draw.
 ];
 
@@ -87,7 +92,9 @@ export const createSale = (id, body) =>
 
 /** @param {Sale} sale */
 const definitionOf = (sale) =>
-  JSON.stringify(sale, (key, value) => (NOT_DEFINITION.includes(key) ? null : value));
+  JSON.stringify(sale, (key, value) =>
+    key === "metadata" ? JSON.stringify(value) : NOT_DEFINITION.includes(key) ? null : value,
+  );
 
 /**
  * Fails with precondition_failed if the definition is no longer that of `base`. A pause or a step of a

@@ -3,6 +3,7 @@
 import { auditSale } from "./api.js";
 import { button, card, detail, el, loader } from "./dom.js";
 import { count, plural, words } from "./format.js";
+import { stockText } from "./standing.js";
 import { table, twoLines } from "./table.js";
 
 /** @typedef {import("./api.js").Audit} Audit */
@@ -39,7 +40,7 @@ function report(audit) {
   ]);
   const units = audit.items.map((item) => [
     item.sku,
-    count(item.stock),
+    stockText(item.stock),
     .../** @type {const} */ (["available", "held", "paid", "waiting"]).map((key) => {
       const inRedis = item.redis?.[key] ?? item[key];
       return twoLines(count(item[key]), inRedis !== item[key] && `Redis ${count(inRedis)}`);

@@ -14,7 +14,9 @@ const defaultMaxWaiting = ({ entry, shards }) => (entry === "draw" ? 5000000 : s
 export const NEW_SALE = {
   per_buyer_limit: 1,
   payment_seconds: 900,
+  max_lines: 1,
   late_payment: "accept",
+  free_orders: "confirm",
   show_remaining: true,
   entry: "open",
   token_seconds: 30,
@@ -26,6 +28,7 @@ export const NEW_SALE = {
   vip: null,
   shards: 1,
   items: [{}],
+  quotas: [],
   limits: [
     { scope: "buyer", algorithm: "token_bucket", rate: 3, burst: 10 },
     { scope: "sale", algorithm: "token_bucket", rate: 10000, burst: 20000 },
@@ -40,6 +43,7 @@ const ALGORITHMS = {
   sliding_window: "Sliding window",
 };
 const LATE_PAYMENTS = { accept: "Accept it if there is stock", refund: "Always refund it" };
+const FREE_ORDERS = { confirm: "Confirm them at once", hold: "Hold them for a payment" };
 const ENTRIES = { open: "Open", token: "By purchase token", draw: "By draw" };
 
 /**
@@ -47,12 +51,19 @@ const ENTRIES = { open: "Open", token: "By purchase token", draw: "By draw" };
  * @param {() => string} currency
  */
 const itemParts = (item, currency) => ({
-  sku: input("SKU", kinds.identifier, item.sku),
+  sku: input("SKU", kinds.sku, item.sku),
   price: input("Price", kinds.price(currency), item.price, { context: currency }),
-  stock: input("Stock", kinds.whole, item.stock),
+  stock: input("Stock", kinds.whole, item.stock, { blank: "Only its quota's" }),
   name: input("Item name", kinds.text, item.name, { blank: "Optional" }),
   image_url: input("Image URL", kinds.text, item.image_url, { blank: "Optional" }),
   per_buyer_limit: input("Limit per buyer", kinds.whole, item.per_buyer_limit, { blank: "No limit" }),
+});
+
+/** @param {Json} quota */
+const quotaParts = (quota) => ({
+  id: input("Quota ID", kinds.identifier, quota.id),
+  stock: input("Shared stock", kinds.whole, quota.stock),
+  skus: input("SKUs that share it", kinds.skus, quota.skus, { hint: "Such as adult, child." }),
 });
 
 /** @param {Json} rule */
@@ -115,6 +126,9 @@ export function definitionFields(sale) {
     per_buyer_limit: input("Units per buyer", kinds.whole, sale.per_buyer_limit, { blank: "No limit" }),
     payment_seconds: input("Time to pay", kinds.duration, sale.payment_seconds),
     late_payment: select("Late payment", LATE_PAYMENTS, sale.late_payment),
+    max_lines: input("Different items in an order", kinds.whole, sale.max_lines),
+    free_orders: select("Free orders", FREE_ORDERS, sale.free_orders),
+    quotas: list(sale.quotas, { noun: "Quota", most: 200, fresh: {}, partsOf: quotaParts }),
     entry,
     token_seconds: input("Token lifetime", kinds.duration, sale.token_seconds, {
       hint: "Purchase tokens are issued only once the sale is open.",
@@ -156,7 +170,7 @@ export function definitionFields(sale) {
     }),
     limits: list(sale.limits, { noun: "Rule", most: 8, fresh: NEW_SALE.limits[0], partsOf: ruleParts }),
     shards: input("Shards", kinds.whole, sale.shards, {
-      hint: "One for each primary of a Redis Cluster. With more than 1 there is no draw or waiting list.",
+      hint: "One for each primary of a Redis Cluster. More than 1 rules out draws, waiting and quotas.",
     }),
     redis_pool: input("Redis pool", kinds.text, sale.redis_pool, { blank: "The default one" }),
   };
@@ -172,7 +186,7 @@ export function definitionFields(sale) {
   entry.control.addEventListener("input", showTokenLifetime);
   showTokenLifetime();
 
-  const buying = [parts.per_buyer_limit, parts.payment_seconds, parts.late_payment, parts.max_abandoned];
+  const buying = [parts.per_buyer_limit, parts.max_lines, parts.payment_seconds, parts.late_payment];
   return {
     sections: [
       section(
@@ -187,6 +201,11 @@ export function definitionFields(sale) {
         items.element,
       ),
       section(
+        "Quotas",
+        "Stock that several items share, as adults and children share a hall.",
+        parts.quotas.element,
+      ),
+      section(
         "Entry",
         "First come, first served, or a draw. A draw cannot be changed once the sale has an order.",
         el("div", { className: "stack" }, grid(entry, parts.token_seconds), parts.draw.element),
@@ -194,7 +213,7 @@ export function definitionFields(sale) {
       section(
         "Buying",
         "Units that are not paid in time go back on sale.",
-        grid(...buying, parts.show_remaining),
+        grid(...buying, parts.free_orders, parts.max_abandoned, parts.show_remaining),
       ),
       section(
         "Waiting list",

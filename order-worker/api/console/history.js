@@ -40,7 +40,7 @@ export function remember(saleId, live) {
   }
   // The first sample has no earlier one to give it a rate.
   if (samples.length === 1) samples[0].rates = rates;
-  const units = sumUnits(live.items);
+  const units = sumUnits(live);
   const waiting = live.items.reduce((sum, item) => sum + item.waiting, 0);
   samples.push({ timeMs, units, waiting, backlog: live.backlog, totals: live.outcomes, rates });
   kept = { saleId, samples };

@@ -1,4 +1,4 @@
-// The live view's items, and restocking one.
+// The live view's items and quotas, and restocking one.
 
 import { changeSale } from "./api.js";
 import { button, card, el, openDialog, toast } from "./dom.js";
@@ -7,16 +7,37 @@ import { count, plural } from "./format.js";
 import { Problem, hasCode } from "./http.js";
 import { whole } from "./kinds.js";
 import { money } from "./money.js";
-import { unitsBar } from "./standing.js";
+import { stockText, unitsBar } from "./standing.js";
 import { table, twoLines } from "./table.js";
 
-/** @typedef {import("./sale.js").SaleHeading} SaleHeading */
+/**
+ * @typedef {import("./sale.js").SaleHeading} SaleHeading
+ * @typedef {import("./api.js").Taken & {stock: number | null} & Record<string, any>} Row An item or a quota.
+ * @typedef {{member: "items" | "quotas", key: string, noun: string,
+ *   describe: (row: Row, currency: string) => HTMLElement}} Kind
+ */
 
-const COUNTS = /** @type {const} */ (["available", "held", "paid", "stock"]);
+/** @type {Kind} */
+export const ITEMS = {
+  member: "items",
+  key: "sku",
+  noun: "Item",
+  describe: ({ sku, name, price }, currency) =>
+    twoLines(name ?? sku, `${name ? `${sku} · ` : ""}${money(price, currency)}`),
+};
+
+/** @type {Kind} */
+export const QUOTAS = {
+  member: "quotas",
+  key: "id",
+  noun: "Quota",
+  describe: ({ id, skus }) => twoLines(id, skus.length > 5 ? plural(skus.length, "item") : skus.join(", ")),
+};
+
+const COUNTS = /** @type {const} */ (["available", "held", "paid"]);
 
 /** @type {import("./table.js").Column[]} */
 const COLUMNS = [
-  ["Item"],
   ["Taken", "meter minor"],
   ["Available", "number"],
   ["Held", "number minor"],
@@ -29,11 +50,14 @@ const COLUMNS = [
  * The new total is worked out from the sale as the dialog found it. So sending it again, after an answer
  * that was lost, cannot add the units twice.
  * @param {SaleHeading} head
- * @param {string} sku
+ * @param {Kind} kind
+ * @param {string} id
  */
-function restock(head, sku) {
+function restock(head, { member, key }, id) {
   const sale = head.sale();
-  const stock = sale.items.find((item) => item.sku === sku)?.stock ?? 0;
+  /** @type {Row[]} */
+  const rows = sale[member];
+  const stock = rows.find((row) => row[key] === id)?.stock ?? 0;
   const units = input("Units to add", whole, null, { hint: `${plural(stock, "unit")} offered so far.` });
 
   async function action() {
@@ -41,7 +65,7 @@ function restock(head, sku) {
     if (added === 0) blame(units.control, "must be at least 1");
     if (focusFault(units.element)) return false;
     try {
-      head.show(await changeSale("PATCH", sale, { items: [{ sku, stock: stock + added }] }));
+      head.show(await changeSale("PATCH", sale, { [member]: [{ [key]: id, stock: stock + added }] }));
     } catch (error) {
       if (!hasCode(error, "precondition_failed")) throw error;
       throw new Problem(
@@ -49,53 +73,61 @@ function restock(head, sku) {
         "the sale has changed meanwhile. Close this and check the stock",
       );
     }
-    toast(`Added ${plural(added, "unit")} of ${sku}.`);
+    toast(`Added ${plural(added, "unit")} of ${id}.`);
   }
 
-  openDialog(`Restock ${sku}`, [units.element], { label: "Add units", action });
+  openDialog(`Restock ${id}`, [units.element], { label: "Add units", action });
 }
 
-/** @param {SaleHeading} head */
-export function itemsCard(head) {
+/**
+ * It is hidden while the sale has none of this kind.
+ * @param {SaleHeading} head
+ * @param {Kind} kind
+ */
+export function stockCard(head, kind) {
   const content = el("div");
-  /** @type {Map<string, HTMLElement[]>} The bar's cell, and then those of COUNTS. */
-  const cellsBySku = new Map();
+  /** @type {Map<string, HTMLElement[]>} The bar's cell, those of COUNTS, and the stock's. */
+  const cellsById = new Map();
   let builtFor = "";
 
-  /** @param {import("./api.js").Sale} sale */
-  function build({ items, currency, archived }) {
-    cellsBySku.clear();
-    const rows = items.map(({ sku, name, price }) => {
-      const cells = [el("div"), ...COUNTS.map(() => el("span"))];
-      const action = button("Restock", () => restock(head, sku));
-      action.ariaLabel = `Restock ${sku}`;
-      cellsBySku.set(sku, cells);
-      return [
-        twoLines(name ?? sku, `${name ? `${sku} · ` : ""}${money(price, currency)}`),
-        ...cells,
-        !archived && action,
-      ];
+  /**
+   * @param {Row[]} defined
+   * @param {import("./api.js").Sale} sale
+   */
+  function build(defined, { currency, archived }) {
+    cellsById.clear();
+    const rows = defined.map((row) => {
+      const id = row[kind.key];
+      const cells = [el("div"), ...COUNTS.map(() => el("span")), el("span")];
+      const action = button("Restock", () => restock(head, kind, id));
+      action.ariaLabel = `Restock ${id}`;
+      cellsById.set(id, cells);
+      return [kind.describe(row, currency), ...cells, !archived && row.stock !== null && action];
     });
-    content.replaceChildren(table("Items", COLUMNS, rows));
+    content.replaceChildren(table(`${kind.noun}s`, [[kind.noun], ...COLUMNS], rows));
+    element.hidden = rows.length === 0;
   }
 
-  const element = card("Items", content);
+  const element = card(`${kind.noun}s`, content);
   element.classList.add("wide");
   return {
     element,
-    /** @param {import("./api.js").Units[]} items */
-    show(items) {
+    /** @param {import("./api.js").Live} live */
+    show(live) {
       // Rows are reused where possible, because one may have the focus.
       const sale = head.sale();
-      const shape = JSON.stringify(sale, ["archived", "currency", "items", "sku", "name", "price"]);
-      if (shape !== builtFor) build(sale);
+      /** @type {Row[][]} */
+      const [defined, counted] = [sale[kind.member], live[kind.member]];
+      const terms = defined.map((row) => [row[kind.key], row.name, row.price, row.skus, row.stock === null]);
+      const shape = JSON.stringify([sale.archived, sale.currency, terms]);
+      if (shape !== builtFor) build(defined, sale);
       builtFor = shape;
-      for (const units of items) {
-        const [bar, ...numbers] = cellsBySku.get(units.sku) ?? [];
-        const texts = COUNTS.map((key) => count(units[key]));
+      for (const row of counted) {
+        const [bar, ...numbers] = cellsById.get(row[kind.key]) ?? [];
+        const texts = [...COUNTS.map((key) => count(row[key])), stockText(row.stock)];
         // Skip unchanged rows, of which there may be 1,000.
         if (numbers.every((cell, index) => cell.textContent === texts[index])) continue;
-        bar.replaceChildren(unitsBar(units));
+        bar.replaceChildren(unitsBar(row));
         numbers.forEach((cell, index) => (cell.textContent = texts[index]));
       }
     },

@@ -41,6 +41,9 @@ export const identifier = {
 };
 
 /** @type {Kind} */
+export const sku = { input: { autocapitalize: "off", spellcheck: false }, parse: (typed) => typed };
+
+/** @type {Kind} */
 export const currencyCode = {
   input: { autocapitalize: "characters" },
   parse: (typed) => typed.toUpperCase(),
@@ -120,6 +123,15 @@ export const scalars = {
       throw complaint;
     }
   },
+};
+
+/**
+ * Like `scalars`, but a SKU that looks like a number is still text.
+ * @type {Kind}
+ */
+export const skus = {
+  ...scalars,
+  parse: (typed) => /** @type {unknown[]} */ (scalars.parse(typed)).map(String),
 };
 
 /** @param {string} instant */

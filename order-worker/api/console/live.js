@@ -6,7 +6,7 @@ import { card, el, failure } from "./dom.js";
 import { drawCard } from "./draw.js";
 import { count, rate, words } from "./format.js";
 import { remember } from "./history.js";
-import { itemsCard } from "./items.js";
+import { ITEMS, QUOTAS, stockCard } from "./items.js";
 import { lineCards } from "./line.js";
 import { table } from "./table.js";
 
@@ -103,7 +103,7 @@ export function liveView(head) {
   );
   const figures = el("dl", { className: "tiles" });
   const outcomes = el("div");
-  const items = itemsCard(head);
+  const stocks = [stockCard(head, QUOTAS), stockCard(head, ITEMS)];
   const draw = drawCard(head);
   const line = lineCards();
   const charts = [chart("Units", UNITS), chart("Outcomes a second", OUTCOMES), chart("Backlog", BACKLOG)];
@@ -111,7 +111,8 @@ export function liveView(head) {
   const board = el(
     "div",
     { className: "board", hidden: true },
-    ...[figures, draw.element, ...line.elements, units, rates, items.element, backlog],
+    ...[figures, draw.element, ...line.elements, units, rates],
+    ...[...stocks.map((each) => each.element), backlog],
     card("Outcomes so far", outcomes),
   );
   const element = el("div", { className: "stack" }, status, board);
@@ -132,7 +133,7 @@ export function liveView(head) {
     figures.replaceChildren(...tiles(latest));
     outcomes.replaceChildren(outcomesTable(latest));
     for (const each of charts) each.show(samples);
-    items.show(live.items);
+    for (const each of stocks) each.show(live);
     draw.show(Date.parse(live.now));
     line.show(head.sale(), live.items, samples);
     board.hidden = false;

@@ -23,8 +23,9 @@ export function decimalsOf(currency) {
  */
 export function toMajor(minor, currency) {
   const decimals = decimalsOf(currency);
-  const digits = String(minor).padStart(decimals + 1, "0");
-  return decimals ? `${digits.slice(0, -decimals)}.${digits.slice(-decimals)}` : digits;
+  const digits = String(Math.abs(minor)).padStart(decimals + 1, "0");
+  const major = decimals ? `${digits.slice(0, -decimals)}.${digits.slice(-decimals)}` : digits;
+  return minor < 0 ? `-${major}` : major;
 }
 
 /**

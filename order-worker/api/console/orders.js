@@ -6,7 +6,7 @@ import { input, readObject, select } from "./fields.js";
 import { count, time, words } from "./format.js";
 import { text } from "./kinds.js";
 import { money } from "./money.js";
-import { amountPaid, orderLink, statusBadge } from "./order.js";
+import { amountPaid, lineText, orderLink, statusBadge } from "./order.js";
 import { pager, table, twoLines } from "./table.js";
 
 /**
@@ -54,11 +54,11 @@ const exportButton = (filter, name) =>
 
 /** @param {Order} order */
 const orderRow = (order) => [
-  twoLines(orderLink(order), `${count(order.quantity)} × ${order.sku}`),
+  twoLines(orderLink(order), order.lines.map(lineText).join(", ")),
   twoLines(el("code", {}, order.id), order.sale),
   time(order.created_at),
   twoLines(statusBadge(order.status), order.place !== null && `Place ${count(order.place)}`),
-  money(order.amount, order.currency),
+  money(order.total, order.currency),
 ];
 
 /**
@@ -116,7 +116,7 @@ export function ordersView(query, saleId) {
  * @param {() => void} onRefunded
  */
 function refundRow(order, payment, onRefunded) {
-  const amount = amountPaid(order, payment);
+  const amount = money(Math.max(0, amountPaid(order, payment) - payment.refunded), order.currency);
   const warning = `This moves no money. First refund ${amount} of payment ${payment.id} with your payment provider.`;
   async function action() {
     await reportRefund(order, payment);

@@ -8,7 +8,8 @@ import { Problem } from "./http.js";
 
 /**
  * @typedef {import("./api.js").Sale} Sale
- * @typedef {{items: {sku: string}[], draw: {beacon: string | null} | null}} Definition
+ * @typedef {{items: {sku: string}[], quotas: {id: string}[],
+ *   draw: {beacon: string | null} | null}} Definition
  */
 
 const CONFLICT =
@@ -29,8 +30,10 @@ const MEMBERS = { starts_at: "the start", ends_at: "the end", shards: "the numbe
 function faultOf({ code, message }, sent, stored) {
   if (code === "precondition_failed") return ["id", "is taken: a sale with it exists already"];
   if (code === "stock_below_taken") {
-    const [, sku, complaint] = /of (\S+) (.*)/.exec(message) ?? [];
-    return [`items[${sent.items.findIndex((item) => item.sku === sku)}].stock`, complaint];
+    const [, name, complaint] = /^the `stock` of (.*) (is the total .*)/.exec(message) ?? [];
+    const quota = sent.quotas.findIndex(({ id }) => name === `the quota ${id}`);
+    const item = sent.items.findIndex(({ sku }) => sku === name);
+    return [quota >= 0 ? `quotas[${quota}].stock` : `items[${item}].stock`, complaint];
   }
   if (code === "sale_in_use" && message.includes("`draw.")) {
     const complaint = "cannot be changed, because the sale has orders";
@@ -38,6 +41,9 @@ function faultOf({ code, message }, sent, stored) {
     return [sent.draw.beacon === stored.draw.beacon ? "draw.closes_at" : "draw.beacon", complaint];
   }
   if (message.startsWith("`draw` needs `shards`")) return ["shards", "must be 1 for a draw"];
+  if (message.startsWith("`quotas` needs `shards`")) return ["shards", "must be 1 for a sale with quotas"];
+  const [, stock] = /^`(items\[\d+\]\.stock)` may be null/.exec(message) ?? [];
+  if (stock) return [stock, "is required, unless the item is in a quota"];
   const [, path = "", complaint = ""] = /^`(.+?)(?:\[\d+\])?` (.*)/.exec(message) ?? [];
   return [path, complaint.replace(/`(\w+)`/g, (quoted, name) => MEMBERS[name] ?? quoted)];
 }

@@ -37,7 +37,7 @@ function saleHeading(sale) {
   function show(latest, live) {
     if (latest.version >= sale.version) sale = latest;
     element.children[0].textContent = sale.name ?? sale.id;
-    const state = stateBadge(sale, live?.items, live && Date.parse(live.now));
+    const state = stateBadge(sale, live, live && Date.parse(live.now));
     about.replaceChildren(state, el("code", {}, sale.id), el("span", {}, schedule(sale)));
     pause.textContent = sale.paused ? "Resume" : "Pause";
     pause.className = sale.paused ? "primary" : "";

@@ -17,7 +17,7 @@ const COLUMNS = [
 
 /** @param {import("./api.js").Sale} sale */
 function row(sale) {
-  const units = sumUnits(sale.items);
+  const units = sumUnits(sale);
   return [
     twoLines(el("a", { href: `#/sales/${sale.id}` }, sale.name ?? sale.id), sale.name && sale.id),
     stateBadge(sale),

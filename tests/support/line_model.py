@@ -1,19 +1,34 @@
 """A model of the gate between an item's line and the public, and a search of every state that it can reach.
 
 Buyers, the consumer, expiry, the outbox, payments and the workers' `line` jobs take their steps in any order.
-A job may freeze between its steps for any time, or die. Redis may be wiped any number of times.
+Items may share a quota. A job may freeze between its steps for any time, or die. Redis may be wiped
+any number of times.
 """
 
 from collections import deque
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from typing import NamedTuple
 
 WAITING, HELD, GONE = "waiting", "held", "gone"  # An order that is gone expired or was cancelled or rejected.
 
 
-class Order(NamedTuple):
+class Want(NamedTuple):
     quantity: int
+    stocks: tuple[int, ...]  # Those that it takes from: its item's own, and its quotas'. Each is a position.
+
+    def fits(self, units):
+        return all(self.quantity <= units[stock] for stock in self.stocks)
+
+    def competes_with(self, other):
+        return not set(self.stocks).isdisjoint(other.stocks)
+
+    def taken_from(self, units):
+        return tuple(left - self.quantity * (stock in self.stocks) for stock, left in enumerate(units))
+
+
+class Order(NamedTuple):
+    want: Want
     history: tuple[str, ...]  # Its statuses so far. The gateway decides the first, and the ledger the rest.
     heard: int = 0  # Which of them Redis has, or -1 for none. The later ones are in the outbox.
     written: bool = False  # Until the ledger has the order, it is in the queue.
@@ -35,9 +50,12 @@ class World(NamedTuple):
 
 
 class Counts(NamedTuple):
-    free: int
-    least: float  # The smallest waiting order's quantity.
-    served: int
+    free: tuple[int, ...]  # Of each stock.
+    unserved: tuple[int, ...]  # Each stock, less all that the line has ever been served of it.
+    waiting: frozenset[Want]
+
+    def line_keeps(self, want):
+        return any(other.fits(self.free) and other.competes_with(want) for other in self.waiting)
 
 
 class Broken(NamedTuple):
@@ -48,7 +66,8 @@ class Broken(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    stock: int = 2
+    stocks: tuple[int, ...] = (2,)
+    wants: tuple[Want, ...] = (Want(1, (0,)), Want(2, (0,)))
     buyers: int = 3
     workers: int = 1
     # These two events may get an accepted purchase rejected.
@@ -56,6 +75,7 @@ class Model:
     stragglers: bool = False  # A request that was never acknowledged reaches the queue after a repair.
     # The safeguards.
     gate: bool = True  # Redis sells nothing while a waiting order fits the free units.
+    shared_gate: bool = True  # That order may be for another item in the same quota.
     bound: bool = True  # The job serves only the places that were given before it read Redis.
     allowance: bool = True  # The job hands out only units that were free in Redis too.
     unheard_holds: bool = True  # The allowance leaves out the line's holds that Redis had not heard of.
@@ -64,42 +84,51 @@ class Model:
     late_asks_redis: bool = True
     late_asks_ledger: bool = True
 
+    def less(self, wants):
+        return reduce(lambda units, want: want.taken_from(units), wants, self.stocks)
+
     def count(self, records):
         return Counts(
-            self.stock - sum(quantity for quantity, history in records if history[-1] == HELD),
-            min((quantity for quantity, history in records if history[-1] == WAITING), default=float("inf")),
-            sum(quantity for quantity, history in records if history[:2] == (WAITING, HELD)),
+            self.less(want for want, history in records if history[-1] == HELD),
+            self.less(want for want, history in records if history[:2] == (WAITING, HELD)),
+            frozenset(want for want, history in records if history[-1] == WAITING),
         )
 
+    @cache  # noqa: B019
     def ledger(self, world):
-        return self.count([(o.quantity, o.history) for o in world.orders if o.written])
+        return self.count([(o.want, o.history) for o in world.orders if o.written])
 
+    @cache  # noqa: B019
     def redis(self, world):
-        return self.count([(o.quantity, o.history[: o.heard + 1]) for o in world.orders if o.heard >= 0])
+        return self.count([(o.want, o.history[: o.heard + 1]) for o in world.orders if o.heard >= 0])
 
-    def is_on_sale(self, world, quantity):
+    def is_on_sale(self, world, want):
         redis = self.redis(world)
-        return quantity <= redis.free and (redis.free < redis.least or not self.gate)
+        if not self.shared_gate:
+            redis = redis._replace(waiting={other for other in redis.waiting if other.stocks == want.stocks})
+        return want.fits(redis.free) and not (self.gate and redis.line_keeps(want))
 
-    def overtakes(self, world, quantity):
+    def overtakes(self, world, want):
         """Whether a waiting order would fit these units, or those that neither Redis nor the ledger holds."""
         known = [o for o in world.orders if o.heard >= 0 or not self.stragglers]
-        held = sum(o.quantity for o in world.orders if HELD in (o.history[-1], o.history[o.heard]))
-        return any(o.history[-1] == WAITING and o.quantity <= max(quantity, self.stock - held) for o in known)
+        unheld = self.less(o.want for o in world.orders if HELD in (o.history[-1], o.history[o.heard]))
+        units = [max(left, want.quantity * (stock in want.stocks)) for stock, left in enumerate(unheld)]
+        waiting = (o.want for o in known if o.history[-1] == WAITING)
+        return any(other.competes_with(want) and other.fits(units) for other in waiting)
 
     def purchases(self, world):
         """Every buyer is willing to wait, because a purchase that is refused changes nothing."""
-        for quantity in range(1, self.stock + 1):
-            order = Order(quantity, (HELD if self.is_on_sale(world, quantity) else WAITING,))
+        for want in self.wants:
+            order = Order(want, (HELD if self.is_on_sale(world, want) else WAITING,))
             after = World(tuple(sorted([*world.orders, order])))
-            is_unfair = order.history == (HELD,) and self.overtakes(world, quantity)
-            yield f"{quantity} bought: {order.history[0]}", Broken("overtaken") if is_unfair else after
+            is_unfair = order.history == (HELD,) and self.overtakes(world, want)
+            yield f"{want} bought: {order.history[0]}", Broken("overtaken") if is_unfair else after
 
     def write(self, world, order):
         written = order._replace(written=True)
         if order.history == (WAITING,):
             return world.change(order, written._replace(place=last_place(world) + 1))
-        if order.quantity <= self.ledger(world).free:
+        if order.want.fits(self.ledger(world).free):
             return world.change(order, written)
         is_excused = self.late_payments or self.stragglers
         return world.change(order, written.then(GONE)) if is_excused else Broken("rejected")
@@ -107,34 +136,38 @@ class Model:
     def pay_late(self, world, order):
         """Asks Redis in one step, and the ledger in the next. Without Redis, the ledger decides alone."""
         if not order.reviving:
-            if world.ready and self.late_asks_redis and not self.is_on_sale(world, order.quantity):
+            if world.ready and self.late_asks_redis and not self.is_on_sale(world, order.want):
                 return world
-            if world.ready and self.overtakes(world, order.quantity):
+            if world.ready and self.overtakes(world, order.want):
                 return Broken("overtaken")
             return world.change(order, order._replace(reviving=True))
         ledger, answered = self.ledger(world), order._replace(reviving=False)
-        is_wanted = ledger.least <= ledger.free
-        if order.quantity > ledger.free or (is_wanted and self.late_asks_ledger):
+        is_wanted = ledger.line_keeps(order.want)
+        if not order.want.fits(ledger.free) or (is_wanted and self.late_asks_ledger):
             return world.change(order, answered)
         return Broken("overtaken") if is_wanted else world.change(order, answered.then(HELD))
 
-    def serve(self, world, last, available, served):
-        """The line job's transaction."""
-        free, _, served_now = self.ledger(world)
-        allowance = available - (served_now - served if self.unheard_holds else 0)
+    def serve(self, world, last, available, unserved):
+        """The line job's transaction. Items that share a quota take their places from one sequence."""
+        free, unserved_now, _ = self.ledger(world)
+        unheard = [
+            (then - now) * self.unheard_holds for then, now in zip(unserved, unserved_now, strict=True)
+        ]
+        allowance = [units - holds for units, holds in zip(available, unheard, strict=True)]
         passed = []
         for order in sorted(world.orders, key=lambda order: order.place):
             if not order.place or order.history[-1] != WAITING or (self.bound and order.place > last):
                 continue
-            if order.quantity <= free and (order.quantity <= allowance or not self.allowance):
-                if any(earlier.quantity <= free for earlier in passed):
+            want = order.want
+            if want.fits(free) and (want.fits(allowance) or not self.allowance):
+                if any(earlier.fits(free) and earlier.competes_with(want) for earlier in passed):
                     return Broken("overtaken")
                 world = world.change(order, order.then(HELD))
-                free, allowance = free - order.quantity, allowance - order.quantity
-            elif self.stop if order.quantity <= free else not self.skip:
-                break
-            else:
-                passed.append(order)
+                free, allowance = want.taken_from(free), want.taken_from(allowance)
+                continue
+            passed.append(want)
+            if self.stop if want.fits(free) else not self.skip:
+                allowance = [units * (stock not in want.stocks) for stock, units in enumerate(allowance)]
         return world
 
     def advance_job(self, world, job):
@@ -144,7 +177,7 @@ class Model:
         if len(job) == 3:
             return "serves", self.serve(world, *job), ()
         redis = self.redis(world)
-        return "reads Redis", world, (*job, redis.free, redis.served) if world.ready else ()
+        return "reads Redis", world, (*job, redis.free, redis.unserved) if world.ready else ()
 
     def steps(self, world):
         """Everything that can happen next, apart from the line jobs."""
@@ -157,7 +190,7 @@ class Model:
             yield "Redis is repaired", World(tuple(sorted(loaded)))
 
         for order in world.orders:
-            name = f"{order.quantity} {'>'.join(order.history)} at place {order.place or '-'}"
+            name = f"{order.want} {'>'.join(order.history)} at place {order.place or '-'}"
             if not order.written:
                 yield f"{name} is written", self.write(world, order)
                 if order.heard < 0:
@@ -173,14 +206,15 @@ class Model:
 
     def check(self, world):
         ledger, redis = self.ledger(world), self.redis(world)
-        if ledger.free < 0:
+        if min(ledger.free) < 0:
             return Broken("oversold")
         is_quiet = (
             world.ready
             and all(o.written and o.heard == len(o.history) - 1 for o in world.orders)
-            and self.serve(world, last_place(world), redis.free, redis.served) == world
+            and self.serve(world, last_place(world), redis.free, redis.unserved) == world
         )
-        if is_quiet and (ledger.least <= ledger.free or not self.is_on_sale(world, ledger.free)):
+        fitting = [want for want in self.wants if want.fits(ledger.free)]
+        if is_quiet and any(want in ledger.waiting or not self.is_on_sale(world, want) for want in fitting):
             return Broken("stranded")
         return None
 

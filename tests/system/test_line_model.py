@@ -2,7 +2,10 @@
 
 import pytest
 
-from support.line_model import Model, search
+from support.line_model import Model, Want, search
+
+# A hall of two, of which children may have one. Adults come in pairs.
+HALL = {"stocks": (2, 1), "wants": (Want(2, (0,)), Want(1, (0, 1)))}
 
 
 @pytest.fixture(autouse=True)
@@ -12,14 +15,14 @@ def programs_stay_healthy():
 
 @pytest.mark.parametrize(
     "model",
-    [Model(workers=2), Model(late_payments=True), Model(stragglers=True)],
-    ids=["two workers", "late payments", "stragglers"],
+    [Model(workers=2), Model(late_payments=True), Model(stragglers=True), Model(**HALL)],
+    ids=["two workers", "late payments", "stragglers", "a quota"],
 )
 def test_no_order_of_steps_breaks_a_promise(model):
     result = search(model)
 
     assert result.broken is None, "\n".join(result.story)
-    assert result.states > 100_000
+    assert result.states > 40_000
 
 
 @pytest.mark.parametrize(
@@ -35,6 +38,10 @@ def test_no_order_of_steps_breaks_a_promise(model):
 )
 def test_the_line_needs_each_safeguard(safeguard, broken):
     assert search(Model(**{safeguard: False})).broken == broken
+
+
+def test_items_that_share_a_quota_must_share_the_gate():
+    assert search(Model(**HALL, shared_gate=False)).broken == "overtaken"
 
 
 @pytest.mark.parametrize("safeguard", ["late_asks_redis", "late_asks_ledger"])

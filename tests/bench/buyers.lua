@@ -4,7 +4,8 @@
 --
 --   tokens=FILE    A buyer's token on each line
 --   threads=N      As -t, so that each thread has buyers of its own. The default is 1
---   targets=FILE   Lines of a SKU and perhaps another sale's path, used in turn. The default is the URL's only item
+--   targets=FILE   Lines of a SKU and perhaps another sale's path, used in turn. The default is the URL's only item.
+--                  Several SKUs with commas between them are one order
 --   wait=true      Each buyer joins the waiting list if the item is sold out. The default is false
 --
 -- There is no response(): with one, wrk copies every reply into Lua and becomes the bottleneck.

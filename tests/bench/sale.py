@@ -80,14 +80,15 @@ class Sale:
         """
         return self.counted("versions") >= 2 * entries + min(entries, self.stock)
 
-    def await_ledger(self, orders: int) -> None:
-        wait_until(lambda: self.counted("orders") >= orders, f"{orders} orders in {self.name}")
+    def await_ledger(self, orders: int, lines: int = 1) -> None:
+        """The ledger counts an order in the item of each of its lines."""
+        wait_until(lambda: self.counted("orders") >= orders * lines, f"{orders} orders in {self.name}")
         await_outbox(self._stack)
 
-    def check(self, accepted: int) -> None:
-        """Each buyer bought one unit, so as many orders as buyers means one each."""
-        self.await_ledger(accepted)
-        buyers, orders = self._merchant("GET")["buyers"], self.counted("orders")
+    def check(self, accepted: int, lines: int = 1) -> None:
+        """Each buyer bought once, so as many orders as buyers means one each."""
+        self.await_ledger(accepted, lines)
+        buyers, orders = self._merchant("GET")["buyers"], self.counted("orders") / lines
         require(
             buyers == orders == accepted,
             f"{self.name}: {accepted} accepted, but the ledger has {orders} orders for {buyers} buyers",

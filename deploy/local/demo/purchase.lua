@@ -1,5 +1,5 @@
 -- For wrk scripts: returns a function that builds a purchase request from a buyer's token and, optionally, a
--- target with a `sku` and a `path`. The request is valid only until the next call, which is enough because
+-- target with a `sku`, or several with commas, and a `path`. The request is valid only until the next call, which is enough because
 -- wrk copies it at once.
 --
 -- LuaJIT interns every string by a hash of a few of its bytes. Requests that differ only in the token
@@ -9,13 +9,19 @@ local ffi = require "ffi"
 
 local only_item = {}
 
+local function body_for(skus)
+  if not skus then return '{"quantity":1}' end
+  local lines, count = skus:gsub("[^,]+", '{"sku":"%0","quantity":1}')
+  return count == 1 and lines or '{"lines":[' .. lines .. "]}"
+end
+
 local function new_template(token_length, target)
   local blank = string.rep("?", token_length)
   local text = wrk.format("POST", target.path, {
     ["Authorization"] = "Bearer " .. blank,
     ["Content-Type"] = "application/json",
     ["Idempotency-Key"] = "first", -- Keys are scoped to the buyer.
-  }, target.sku and '{"sku":"' .. target.sku .. '","quantity":1}' or '{"quantity":1}')
+  }, body_for(target.sku))
   return { text = text, token = ffi.cast("char *", text) + text:find(blank, 1, true) - 1 }
 end
 

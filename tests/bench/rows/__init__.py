@@ -6,6 +6,7 @@ from functools import partial
 from ..bench import Bench
 from ..results import Result
 from .backlog import backlog
+from .carts import carts
 from .draw import draw
 from .entries import entries
 from .fairness import fairness
@@ -23,6 +24,7 @@ ROWS: dict[str, Callable[[Bench], Iterable[Result]]] = {
     "accepted": accepted,
     "two-buckets": partial(accepted, has_buyer_buckets=True),
     "committed": committed,
+    "carts": carts,
     "backlog": backlog,
     "fairness": fairness,
     "entries": entries,

@@ -602,8 +602,8 @@ paths:
                           detail: the order has no payment with this `payment_id`}
         '409':
           description: |
-            It is for more money or units than are left, its `refund_id` was reported for another payment, or
-            the order has 100 refunds or payments already.
+            It is for more money or units than are left, its `refund_id` was reported with another payment,
+            `amount` or `lines`, or the order has 100 refunds or payments already.
           content:
             application/problem+json:
               schema: {$ref: 'schemas/problem.json#/$defs/Problem'}

@@ -1,11 +1,13 @@
-"""Runs Schemathesis against one API, and reads back what it sent and got.
+"""What is generated from the OpenAPI files: requests, by Schemathesis, and TypeScript's types.
 
-It sends the examples, each boundary from both sides, and a few random requests. With OPENAPI_SECONDS it goes
-on for that long with more of those, and with chains of them along the links. OPENAPI_SEED picks other ones.
+Schemathesis sends the examples, each boundary from both sides, and a few random requests. With
+OPENAPI_SECONDS it goes on for that long with more of those, and with chains of them along the links.
+OPENAPI_SEED picks other ones.
 """
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from http.client import HTTPMessage
@@ -59,3 +61,19 @@ def run_schemathesis(endpoint, token, targets, directory):
         (entry["request"]["method"], entry["request"]["url"].removeprefix(endpoint.url), reply_in(entry))
         for entry in json.loads(record.read_text())["log"]["entries"]
     ]
+
+
+def compile_typescript(project, apis, directory):
+    """Installs a project's locked tools, generates NAME.d.ts for each API, and fails unless tsc passes."""
+
+    def run(*command):
+        result = subprocess.run(
+            command, cwd=directory, capture_output=True, text=True, timeout=PATIENCE_SECONDS
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+
+    shutil.copytree(project, directory, dirs_exist_ok=True)
+    run("npm", "ci", "--include=dev", "--ignore-scripts", "--prefer-offline", "--no-audit", "--no-fund")
+    for api in apis:
+        run("node_modules/.bin/openapi-typescript", api.file, f"--output={api.name}.d.ts")
+    run("node_modules/.bin/tsc", "--strict", "--noEmit", "--lib", "es2022", *directory.glob("*.ts"))

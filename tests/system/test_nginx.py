@@ -84,7 +84,7 @@ def test_a_page_can_read_what_nginx_refuses_by_itself(start_nginx, sale):
     for reply, outcome in [
         *((sale.buy("ann", via=page), UNAVAILABLE) for _ in range(4)),  # The last finds both marked as down.
         (page.get(sale.path), UNAVAILABLE),
-        (sale.buy("ann", via=page, body=b" " * 4097), (413, "body_too_large")),
+        (sale.buy("ann", via=page, body=b" " * 16385), (413, "body_too_large")),
         (page.get(sale.path, token="x" * 9000), (431, "headers_too_large")),
         (page.get("/.problem"), (404, "not_found")),
         (plain_page.get(sale.path), (400, "invalid_request")),

@@ -13,7 +13,7 @@ from support.generated import IS_LONG, run_schemathesis
 from support.line import draw_terms, entered_draw
 from support.private_shop import private_shop
 from support.programs import ROOT
-from support.sale import OUTCOME_UNKNOWN, UNAVAILABLE, Sale, definition, item, rule
+from support.sale import OUTCOME_UNKNOWN, UNAVAILABLE, Sale, cart, definition, item, quota, rule
 from support.timing import eventually, in_parallel
 
 APIS = (BUYER, MERCHANT)
@@ -42,7 +42,7 @@ def closed_draws(shop):
 @pytest.fixture(scope="module", autouse=True)
 def generated(shop, closed_draws, tmp_path_factory):
     """Schemathesis takes longest, so it starts first and works while the other tests do."""
-    terms = {"items": [item("shoe-42", stock=10**12, price=129900)], "per_buyer_limit": None}
+    terms = {"items": [item("shoe-42", stock=10**12, price=129900)], "per_buyer_limit": None, "max_lines": 20}
     ids = ("winter", "to-buy", "to-patch", "to-pause", "to-archive")
     winter, to_buy, to_patch, to_pause, to_archive = in_parallel(lambda each: shop.sale(each, **terms), ids)
     paid = winter.pay(winter.order("ann"), "pi_3").expect(200)["order"]  # As in the examples.
@@ -50,6 +50,7 @@ def generated(shop, closed_draws, tmp_path_factory):
     for_merchant = {
         "others": {"sale": winter.id, "order": paid["id"]},
         "reportPayment": {"order": winter.order("bob")["id"]},
+        "patchOrder": {"order": winter.order("dan")["id"]},
         "cancelOrder": {"order": winter.order("cat")["id"]},
         "patchSale": {"sale": to_patch.id},
         "pauseSale": {"sale": to_pause.id},
@@ -140,7 +141,7 @@ def ask_for_what_is_not_there(shop, archived, order):
     Sale(shop, "never").list_orders()
 
 
-def spend_a_buyers_quota(shop, sale, order):
+def spend_a_lookup_quota(shop, sale, order):
     """The quota refills, so each operation follows a burst of lookups on its connection.
 
     A connection's lookups reach Redis one by one, which on a busy machine is slower than the refill. So the
@@ -222,6 +223,39 @@ def use_the_line_in_every_way(shop, closed_draw):
     closed_draw.placed(closed_draw.orders_of("ann")[0])
 
 
+def sell_carts_in_every_way(shop):
+    sale = shop.sale(
+        "carts",
+        items=[item("adult", None, metadata={"erp": "7"}), item("child", 1), item("免费 a/b", price=0)],
+        quotas=[quota("hall", 4, "adult", "child")],
+        max_lines=2,
+        per_buyer_limit=None,
+        metadata={"event": "81"},
+    )
+    order = sale.order("ann", lines=cart(adult=2, child=1), expected_amount=1500)
+    assert sale.buy("bob", lines=cart(adult=1, child=1)).json["sku"] == "child"
+    assert sale.buy("bob", sku="adult", expected_amount=1).json["amount"] == 500
+    sale.shop_cancels(sale.order("bob", sku="免费 a/b")).expect(200)
+
+    coupon = {"adjustments": [{"name": "coupon", "amount": -100}], "metadata": {"row": "F"}}
+    sale.patch_order(order, coupon, headers={"If-Match": '"99"'})
+    sale.patch_order(order, {"pay_by": "2020-01-01T00:00:00Z"})
+    sale.patch_order(order, coupon).expect(200)
+    assert sale.refund(order, "early", refund_id="re_0", amount=1).json["payment"]["awaited"]
+    reasons = [sale.pay(order, f"pi_{n}", amount=amount).json for n, amount in enumerate((1, 1400, 1400))]
+    assert [answer["payment"]["reason"] for answer in reasons] == ["wrong_amount", None, "duplicate"]
+    sale.patch_order(order, {"adjustments": None})
+    sale.refund(order, refund_id="re_1", amount=1401)
+    sale.refund(order, refund_id="re_1", amount=500, lines=cart(child=1)).expect(200)
+    sale.refund(order, restock=False).expect(200)
+
+    assert [refund["id"] for refund in sale.orders_of("ann")[0]["refunds"]] == ["re_0", "re_1", None]
+    sale.public()
+    for view in ("", "/live", "/audit"):
+        assert shop.merchant.get(sale.admin_path + view).json["quotas"][0]["id"] == "hall"
+    sale.put(sale.get().json).expect(200)
+
+
 def manage_in_every_way(shop, sale, order):
     stale = {"If-Match": '"99"'}
     for change in (sale.put, sale.patch):
@@ -255,9 +289,10 @@ def test_every_outcome_in_the_files_can_be_had_and_is_as_described(shop, closed_
 
     ask_for_what_is_not_there(shop, archived, order)
     buy_in_every_way(sale)
-    spend_a_buyers_quota(shop, sale, order)
+    spend_a_lookup_quota(shop, sale, order)
     buy_when_it_is_not_allowed(shop)
     use_the_line_in_every_way(shop, closed_draws[0])
+    sell_carts_in_every_way(shop)
     manage_in_every_way(shop, sale, order)
 
     for endpoint in (shop.gateway, shop.merchant):

@@ -36,15 +36,22 @@ static bool adjust(struct order *order, const struct order *values, struct probl
     if (order_status_holding(order->status) == HOLDING_PAID)
         return problem_set(problem, PROBLEM_INVALID_STATE, "`adjustments` cannot change: the order is %s",
                            order_status_names[order->status]);
+
+    /* A payment that came without an amount stays worth the total of its time. */
+    for (size_t i = 0; i < order->payment_count; i++) {
+        struct payment *payment = &order->payments[i];
+        if (!payment->is_awaited) payment->amount = order_paid_by(order, payment);
+    }
     free(order->adjustments);
     order->adjustments = NULL;
     order->adjustment_count = 0;
-    for (size_t i = 0; i < values->adjustment_count; i++) *order_add_adjustment(order) = values->adjustments[i];
+    for (size_t i = 0; i < values->adjustment_count; i++)
+        *order_add_adjustment(order) = values->adjustments[i];
     int64_t total = order_total(order);
     return (total >= 0 && total <= JSON_MAX_INTEGER) ||
            problem_set(problem, PROBLEM_INVALID_REQUEST,
-                       "`adjustments` would make the `total` %" PRId64 ", which must be from 0 to %" PRId64, total,
-                       JSON_MAX_INTEGER);
+                       "`adjustments` would make the `total` %" PRId64 ", which must be from 0 to %" PRId64,
+                       total, JSON_MAX_INTEGER);
 }
 
 /* A repeat that finds the order expired is refused too, so that the shop does not count on the time. */
@@ -54,12 +61,14 @@ static bool move_deadline(struct order *order, int64_t pay_by_ms, int64_t now_ms
         return problem_set(problem, PROBLEM_INVALID_STATE, "`pay_by` cannot move: the order is %s",
                            order_status_names[order->status]);
     if (pay_by_ms <= now_ms || pay_by_ms > now_ms + MAX_PAYMENT_DAYS * INT64_C(86400000))
-        return problem_set(problem, PROBLEM_INVALID_REQUEST, "`pay_by` must be in the next %d days", MAX_PAYMENT_DAYS);
+        return problem_set(problem, PROBLEM_INVALID_REQUEST, "`pay_by` must be in the next %d days",
+                           MAX_PAYMENT_DAYS);
     order->pay_by_ms = pay_by_ms;
     return true;
 }
 
-bool order_patch_apply(const struct order_patch *patch, struct order *order, int64_t now_ms, struct problem *problem) {
+bool order_patch_apply(const struct order_patch *patch, struct order *order, int64_t now_ms,
+                       struct problem *problem) {
     const struct order *values = &patch->values;
     if (patch->has_metadata) {
         free(order->metadata);

@@ -39,7 +39,8 @@ bool refund_read(struct slice body, struct refund_report *report, struct error *
 
 bool payment_check_room(const struct order *order, const char *payment_id, struct problem *problem) {
     return order->payment_count < ORDER_MAX_PAYMENTS || order_find_payment(order, payment_id) != NULL ||
-           problem_set(problem, PROBLEM_INVALID_STATE, "an order records at most %d payments", ORDER_MAX_PAYMENTS);
+           problem_set(problem, PROBLEM_INVALID_STATE, "an order records at most %d payments",
+                       ORDER_MAX_PAYMENTS);
 }
 
 /* For the payment that bought the units, of which `left` has not been refunded. */
@@ -64,11 +65,23 @@ static bool choose_units(const struct order *order, const struct refund_report *
         int64_t kept = order_line(order, index).kept;
         if (line->quantity > kept)
             return problem_set(problem, PROBLEM_INVALID_STATE,
-                               "`lines` restocks %" PRId64 " of %s, and the order holds %" PRId64, line->quantity,
-                               line->sku, kept);
+                               "`lines` restocks %" PRId64 " of %s, and the order holds %" PRId64,
+                               line->quantity, line->sku, kept);
         units->of[index] = (int32_t)line->quantity;
     }
     return true;
+}
+
+/* A repeat may say less than the first report did, but nothing else. */
+static bool is_repeat(const struct order *order, const struct refund *earlier,
+                      const struct refund_report *report) {
+    const struct payment *payment = &order->payments[earlier->payment];
+    for (size_t i = 0; payment->reason == PAYMENT_BOUGHT && i < report->lines.count; i++) {
+        ptrdiff_t index = order_find_line(order, report->lines.lines[i].sku);
+        if (index < 0 || earlier->restocked.of[index] != report->lines.lines[i].quantity) return false;
+    }
+    return strcmp(payment->id, report->payment_id) == 0 &&
+           (report->amount == AMOUNT_NONE || report->amount == earlier->amount);
 }
 
 bool refund_check(const struct order *order, const struct refund_report *report, struct refund *refund,
@@ -78,17 +91,19 @@ bool refund_check(const struct order *order, const struct refund_report *report,
     const struct payment *payment = order_find_payment(order, report->payment_id);
     const struct refund *earlier = order_find_refund(order, refund->id);
     if (earlier != NULL)
-        return &order->payments[earlier->payment] == payment ||
-               problem_set(problem, PROBLEM_INVALID_STATE, "this `refund_id` was reported for another `payment_id`");
+        return is_repeat(order, earlier, report) ||
+               problem_set(problem, PROBLEM_INVALID_STATE,
+                           "this `refund_id` was reported with another `payment_id`, `amount` or `lines`");
 
     for (size_t i = 0; i < report->lines.count; i++) {
         const char *sku = report->lines.lines[i].sku;
         if (order_find_line(order, sku) < 0)
-            return problem_set(problem, PROBLEM_INVALID_REQUEST, "`lines` has the `sku` %s, which is not in this order", sku);
+            return problem_set(problem, PROBLEM_INVALID_REQUEST,
+                               "`lines` has the `sku` %s, which is not in this order", sku);
     }
     if (refund->id[0] != '\0' && order->refund_count == ORDER_MAX_REFUNDS)
-        return problem_set(problem, PROBLEM_INVALID_STATE, "an order records at most %d refunds with a `refund_id`",
-                           ORDER_MAX_REFUNDS);
+        return problem_set(problem, PROBLEM_INVALID_STATE,
+                           "an order records at most %d refunds with a `refund_id`", ORDER_MAX_REFUNDS);
     if (payment == NULL && order_status_holding(order->status) == HOLDING_PAID)
         return problem_set(problem, PROBLEM_NOT_FOUND, "the order has no payment with this `payment_id`");
     if (payment == NULL) return payment_check_room(order, report->payment_id, problem);
@@ -99,5 +114,6 @@ bool refund_check(const struct order *order, const struct refund_report *report,
     if (report->amount > left)
         return problem_set(problem, PROBLEM_INVALID_STATE,
                            "`amount` is more than the %" PRId64 " that is left of the payment", left);
-    return payment->reason != PAYMENT_BOUGHT || choose_units(order, report, left, &refund->restocked, problem);
+    return payment->reason != PAYMENT_BOUGHT ||
+           choose_units(order, report, left, &refund->restocked, problem);
 }

@@ -67,7 +67,8 @@ static bool read_item(const struct json_object *object, struct item *item) {
     item->stock = SALE_MAX_UNITS;
     if (!json_expect_object(object, item_members) || !sku_read(object, "sku", item->sku) ||
         !money_read(object, "price", JSON_REQUIRED, &item->price) ||
-        !json_read_integer(object, "stock", item->has_null_stock ? JSON_NULLABLE : JSON_REQUIRED, 0, SALE_MAX_UNITS, &item->stock) ||
+        !json_read_integer(object, "stock", item->has_null_stock ? JSON_NULLABLE : JSON_REQUIRED, 0,
+                           SALE_MAX_UNITS, &item->stock) ||
         !json_read_text(object, "name", JSON_NULLABLE, MAX_NAME_BYTES, &item->name) ||
         !json_read_text(object, "image_url", JSON_NULLABLE, MAX_URL_BYTES, &item->image_url))
         return false;
@@ -77,7 +78,8 @@ static bool read_item(const struct json_object *object, struct item *item) {
     if (url != NULL && url[0] != '/' && strncasecmp(url, "https://", 8) != 0 &&
         strncasecmp(url, "http://", 7) != 0)
         return json_refuse(object, "image_url", "must start with https://, http:// or /");
-    return read_buyer_limit(object, UNLIMITED, &item->per_buyer_limit) && metadata_read(object, &item->metadata);
+    return read_buyer_limit(object, UNLIMITED, &item->per_buyer_limit) &&
+           metadata_read(object, &item->metadata);
 }
 
 static int compare_items(const void *a, const void *b) {
@@ -176,7 +178,8 @@ static bool read_order_terms(const struct json_object *object, struct sale *sale
         return false;
     sale->free_orders = (enum free_orders)free_orders;
     if (sale->shards > 1 && sale->quota_count > 0)
-        return json_refuse(object, "quotas", "needs `shards` to be 1: no shard sees all that a quota has taken");
+        return json_refuse(object, "quotas",
+                           "needs `shards` to be 1: no shard sees all that a quota has taken");
     return sale->shards == 1 || sale->max_lines == 1 ||
            json_refuse(object, "max_lines",
                        "must be 1 when `shards` is above 1: each shard has only a part of each item's units");
@@ -220,7 +223,8 @@ static bool read_definition(const struct json_object *object, struct sale *sale)
     sale->shards = (int)shards;
     if (pool != NULL) slice_copy(slice_of(pool), sale->redis_pool, sizeof sale->redis_pool);
     return read_line(object, sale) && eligibility_read(object, &sale->eligible) && read_items(object, sale) &&
-           read_order_terms(object, sale) && read_rules(object, sale) && metadata_read(object, &sale->metadata);
+           read_order_terms(object, sale) && read_rules(object, sale) &&
+           metadata_read(object, &sale->metadata);
 }
 
 static bool read_from_shop(const struct json_object *object, struct sale *sale) {
@@ -300,9 +304,7 @@ static bool merge_items(cJSON *items, const struct sale *stored, const cJSON *ch
         char path[32], *sku = skus[index];
         snprintf(path, sizeof path, "items[%d]", index);
         const struct json_object change = {node, path, error};
-        if (!json_expect_object(&change, item_patch_members) ||
-            !sku_read(&change, "sku", sku))
-            return false;
+        if (!json_expect_object(&change, item_patch_members) || !sku_read(&change, "sku", sku)) return false;
         for (int earlier = 0; earlier < index; earlier++) {
             if (strcmp(skus[earlier], sku) == 0) return json_refuse(&change, "sku", "repeats %s", sku);
         }
@@ -322,7 +324,8 @@ static bool merge_items(cJSON *items, const struct sale *stored, const cJSON *ch
     return true;
 }
 
-static bool merge_quotas(cJSON *quotas, const struct sale *stored, const cJSON *changes, struct error *error) {
+static bool merge_quotas(cJSON *quotas, const struct sale *stored, const cJSON *changes,
+                         struct error *error) {
     static const char *const members[] = {"id", "stock", "skus", NULL};
     bool is_merged[SALE_MAX_QUOTAS] = {0};
     int index = 0;
@@ -364,7 +367,7 @@ static bool merge_patch(cJSON *document, const struct sale *stored, const struct
         if (member != items && member != quotas) merge_member(document, member);
     }
     return merge_items(cJSON_GetObjectItemCaseSensitive(document, "items"), stored, items, patch->error) &&
- merge_quotas(cJSON_GetObjectItemCaseSensitive(document, "quotas"), stored, quotas, patch->error);
+           merge_quotas(cJSON_GetObjectItemCaseSensitive(document, "quotas"), stored, quotas, patch->error);
 }
 
 struct sale *sale_parse_patch(const struct sale *stored, struct slice text, struct error *error) {

@@ -49,12 +49,14 @@ static enum event_type change_status(struct order *order, enum order_status to, 
 
 /* A free order passes through pending_payment within this one change. */
 static enum event_type make_payable(struct order *order, const struct sale *sale, int64_t now_ms) {
-    bool is_confirmed = order->amount == 0 && order_total(order) == 0 && sale->free_orders == FREE_ORDERS_CONFIRM;
+    bool is_confirmed =
+        order->amount == 0 && order_total(order) == 0 && sale->free_orders == FREE_ORDERS_CONFIRM;
     order->pay_by_ms = is_confirmed ? now_ms : now_ms + sale->payment_seconds * 1000;
     return set_status(order, is_confirmed ? ORDER_PAID : ORDER_PENDING_PAYMENT, now_ms);
 }
 
-enum event_type order_admit(struct order *order, enum order_reason reason, const struct sale *sale, int64_t now_ms) {
+enum event_type order_admit(struct order *order, enum order_reason reason, const struct sale *sale,
+                            int64_t now_ms) {
     if (order->version != 0) return EVENT_NONE;
     if (reason != REASON_NONE) {
         order->reason = reason;
@@ -103,11 +105,13 @@ static enum payment_reason judge_payment(const struct order *order, int64_t amou
     if (amount != AMOUNT_NONE && amount != order_total(order)) return PAYMENT_WRONG_AMOUNT;
     if (order->status == ORDER_PENDING_PAYMENT) return PAYMENT_BOUGHT;
     if (order->status == ORDER_EXPIRED) return may_revive ? PAYMENT_BOUGHT : PAYMENT_LATE;
-    return order_find_buying_payment(order) != NULL ? PAYMENT_DUPLICATE : PAYMENT_NOT_PAYABLE;
+    if (order_find_buying_payment(order) != NULL) return PAYMENT_DUPLICATE;
+    return order->status == ORDER_PAID ? PAYMENT_BOUGHT : PAYMENT_NOT_PAYABLE; /* A free order takes its 0. */
 }
 
 bool order_would_revive(const struct order *order, const char *payment_id, int64_t amount) {
-    return order_find_payment(order, payment_id) == NULL && judge_payment(order, amount, false) == PAYMENT_LATE;
+    return order_find_payment(order, payment_id) == NULL &&
+           judge_payment(order, amount, false) == PAYMENT_LATE;
 }
 
 static struct payment *add_payment(struct order *order, const char *payment_id, struct payment payment) {
@@ -117,7 +121,8 @@ static struct payment *add_payment(struct order *order, const char *payment_id, 
 }
 
 /* What the refunds that overtook the payment have left of it is owed. */
-static enum event_type report_awaited(struct order *order, struct payment *payment, int64_t amount, int64_t now_ms) {
+static enum event_type report_awaited(struct order *order, struct payment *payment, int64_t amount,
+                                      int64_t now_ms) {
     payment->is_awaited = false;
     payment->amount = amount;
     bool is_due = order_paid_by(order, payment) > order_listed_refunds_of(order, payment);
@@ -128,14 +133,19 @@ static enum event_type report_awaited(struct order *order, struct payment *payme
 enum event_type order_pay(struct order *order, const char *payment_id, int64_t amount, bool may_revive,
                           int64_t now_ms) {
     struct payment *payment = order_find_payment(order, payment_id);
-    if (payment != NULL) return payment->is_awaited ? report_awaited(order, payment, amount, now_ms) : EVENT_NONE;
+    if (payment != NULL)
+        return payment->is_awaited ? report_awaited(order, payment, amount, now_ms) : EVENT_NONE;
 
     enum payment_reason reason = judge_payment(order, amount, may_revive);
     bool buys = reason == PAYMENT_BOUGHT;
     payment = add_payment(order, payment_id,
-                          (struct payment){.status = buys ? PAYMENT_ACCEPTED : PAYMENT_REFUND_DUE, .reason = reason, .amount = amount});
+                          (struct payment){.status = buys ? PAYMENT_ACCEPTED : PAYMENT_REFUND_DUE,
+                                           .reason = reason,
+                                           .amount = amount});
     enum event_type event =
-        buys ? change_status(order, ORDER_PAID, now_ms) : raise_version(order, EVENT_PAYMENT_REFUND_DUE, now_ms);
+        buys && order->status != ORDER_PAID
+            ? change_status(order, ORDER_PAID, now_ms)
+            : raise_version(order, buys ? EVENT_ORDER_UPDATED : EVENT_PAYMENT_REFUND_DUE, now_ms);
     payment->at_ms = order->updated_at_ms;
     return event;
 }
@@ -158,13 +168,18 @@ enum event_type order_refund(struct order *order, const char *payment_id, const 
     bool has_overtaken = payment == NULL;
     if (has_overtaken) {
         payment = add_payment(order, payment_id,
-                              (struct payment){.status = PAYMENT_REFUNDED, .reason = PAYMENT_NOT_PAYABLE, .is_awaited = true, .amount = AMOUNT_NONE});
+                              (struct payment){.status = PAYMENT_REFUNDED,
+                                               .reason = PAYMENT_NOT_PAYABLE,
+                                               .is_awaited = true,
+                                               .amount = AMOUNT_NONE});
     }
     bool was_settled = payment->status == PAYMENT_REFUNDED && !payment->is_awaited;
-    if (!restock(order, &refund->restocked) && was_settled) return EVENT_NONE;
+    bool has_units = restock(order, &refund->restocked);
+    if (!has_units && was_settled) return EVENT_NONE;
 
     int64_t left = MAX(0, order_paid_by(order, payment) - order_refunded_of(order, payment));
     bool is_last = refund->amount == AMOUNT_NONE || (refund->amount == left && !payment->is_awaited);
+    if (left == 0 && has_units && order_keeps_units(order)) is_last = false; /* A part of a free order. */
     enum event_type event = is_last && payment->status == PAYMENT_ACCEPTED
                                 ? change_status(order, ORDER_REFUNDED, now_ms)
                                 : raise_version(order, EVENT_PAYMENT_REFUNDED, now_ms);

@@ -16,7 +16,8 @@ struct line {
     struct stock_counts counts;
 };
 
-/* A sale that is not ready in Redis may have queued purchases that nobody can count. */
+/* A sale that is not ready in Redis may have queued purchases that nobody can count. One that Redis has in
+ * another version may have other quotas there, and so another gate. */
 static bool serve(struct context *context, struct line *line, const char *sale_id, size_t *count) {
     struct serving *serving = &line->serving;
     sale_free(serving->sale);
@@ -26,7 +27,8 @@ static bool serve(struct context *context, struct line *line, const char *sale_i
 
     line->counts.sale = serving->sale;
     if (!SYNC_CALL(context->redis, stock_count_items, &line->counts)) return false;
-    if (line->counts.summary.presence != PRESENCE_READY) return true;
+    const struct stock_summary *redis = &line->counts.summary;
+    if (redis->presence != PRESENCE_READY || redis->version != serving->sale->version) return true;
     for (size_t i = 0; i < serving->sale->item_count; i++) {
         serving->items[i].available = line->counts.items[i].available;
         serving->items[i].served = line->counts.items[i].line.served;

@@ -42,10 +42,13 @@ local function refuse_damaged(buyer_tag)
     return @RESERVE_UNKNOWN@
 end
 
-local function is_same_cart(a, b)
-    local is_same = (a and #a or 1) == (b and #b or 1)
-    for i = 2, is_same and a and #a or 0 do is_same = is_same and a[i].sku == b[i].sku and a[i].kept == b[i].kept end
-    return is_same
+-- Whether an order's lines, if its record has them, are those of a cart, in any order.
+local function has_lines_of(cart, order_lines)
+    if not order_lines or #order_lines ~= #cart then return false end
+    for _, wanted in ipairs(cart) do
+        if select(2, units_of(@HOLDING_UNPAID@, 0, nil, order_lines, wanted.sku)) ~= wanted.kept then return false end
+    end
+    return true
 end
 
 -- A keyless purchase repeats a recent keyless order for the same units. Returns nil if there is none.
@@ -58,7 +61,9 @@ local function check_double_click(buyer_tag, sku, quantity, cart, came_at)
         local created_at, _, _, its_quantity, its_sku, _, its_lines = read_order(record, sku)
         if not created_at then return refuse_damaged(buyer_tag) end
         if came_at - created_at >= DOUBLE_CLICK_MS then return nil end
-        if is_keyless(id) and its_sku == sku and its_quantity == quantity and is_same_cart(cart, its_lines) then
+        local is_single = not its_lines or #its_lines == 1
+        local is_same = is_single and not cart and its_sku == sku and its_quantity == quantity
+        if is_keyless(id) and (is_same or cart and has_lines_of(cart, its_lines)) then
             reply[#reply + 1] = entry_of(id, record)
             return @RESERVE_REPEATED@
         end

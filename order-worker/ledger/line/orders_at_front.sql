@@ -15,7 +15,7 @@ WITH front AS (
             ORDER BY place LIMIT least(free / size, $2)
         ) AS waiting
 ), in_quota AS (
-    SELECT id, row_number() OVER (
+    SELECT id, place, row_number() OVER (
         ORDER BY tier NULLS LAST, sha256($4 || sha256($3 || textsend(ticket))),
             CASE WHEN tier IS NOT NULL THEN quantity::text END COLLATE "C", joined_at, sku, place
     ) AS position
@@ -23,9 +23,9 @@ WITH front AS (
         SELECT *, max(created_at) FILTER (WHERE tier IS NULL) OVER (PARTITION BY sku ORDER BY place) AS joined_at
         FROM front WHERE is_in_quota
     ) AS aged
-), turns AS ( -- With `max_unpaid`, the orders in quotas take their turns as one more line would.
-    SELECT id, position + (SELECT min(place) - 1 FROM front WHERE is_in_quota) AS turn FROM in_quota
+), turns AS ( -- With `max_unpaid`, the orders in quotas take their turns by place too, as far as their order allows.
+    SELECT id, max(place) OVER (ORDER BY position) AS turn, position FROM in_quota
     UNION ALL
-    SELECT id, place FROM front WHERE NOT is_in_quota
+    SELECT id, place, 0 FROM front WHERE NOT is_in_quota
 )
-SELECT id FROM turns ORDER BY turn LIMIT $2
+SELECT id FROM turns ORDER BY turn, position LIMIT $2

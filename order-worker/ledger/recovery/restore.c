@@ -95,21 +95,24 @@ static enum restore_outcome restore_sale(struct txn *txn, const struct batch *ba
 static bool has_same_history(const struct order *a, const struct order *b) {
     return a->status == b->status && a->holds_units == b->holds_units &&
            a->payment_count == b->payment_count && a->place == b->place &&
- a->refund_count == b->refund_count && a->pay_by_ms == b->pay_by_ms && order_total(a) == order_total(b);
+           a->refund_count == b->refund_count && a->pay_by_ms == b->pay_by_ms &&
+           order_total(a) == order_total(b);
 }
 
-/* Whether the order's version is higher than its status, place and payments account for: the shop has patched it,
- * or it got its place after a draw's entries did. */
+/* Whether the order's version is higher than its status, place and payments account for: the shop has patched
+ * it, or it got its place after a draw's entries did. */
 static bool has_unexplained_versions(const struct order *order) {
-    bool has_ended = order->status == ORDER_EXPIRED || order->status == ORDER_CANCELLED || order->status == ORDER_UNSERVED;
+    bool has_ended =
+        order->status == ORDER_EXPIRED || order->status == ORDER_CANCELLED || order->status == ORDER_UNSERVED;
     bool was_ranked = order->tier != TIER_NONE && order->place != PLACE_NONE;
     int64_t refunded = order->status == ORDER_REFUNDED;
-    return order->version > 1 + was_ranked + order_was_served(order) + has_ended + (int64_t)order->payment_count + refunded;
+    return order->version >
+           1 + was_ranked + order_was_served(order) + has_ended + (int64_t)order->payment_count + refunded;
 }
 
-/* Redis keeps states, not events, and a patch or a refund without an id has no time of its own. Where the state does
- * not show which event announced it, a snapshot does instead: the shop may have had the original, and one id must not
- * have two types. */
+/* Redis keeps states, not events, and a patch or a refund without an id has no time of its own. Where the
+ * state does not show which event announced it, a snapshot does instead: the shop may have had the original,
+ * and one id must not have two types. */
 static enum event_type infer_event(const struct order *order) {
     const struct refund *refund = order->refund_count > 0 ? &order->refunds[order->refund_count - 1] : NULL;
     if (refund != NULL && refund->at_ms >= order->updated_at_ms && order->status != ORDER_REFUNDED)
@@ -120,7 +123,9 @@ static enum event_type infer_event(const struct order *order) {
         if (at->status == PAYMENT_REFUNDED) {
             has_other_refund |= order->payment_count > 1 || at->reason != PAYMENT_BOUGHT;
         } else if (at->at_ms >= order->updated_at_ms) {
-            return at->status == PAYMENT_ACCEPTED ? EVENT_ORDER_STATUS : EVENT_PAYMENT_REFUND_DUE;
+            if (at->status != PAYMENT_ACCEPTED) return EVENT_PAYMENT_REFUND_DUE;
+            return order->amount > 0 ? EVENT_ORDER_STATUS
+                                     : EVENT_ORDER_SNAPSHOT; /* It may have been paid before. */
         }
     }
     if (has_other_refund || has_unexplained_versions(order)) return EVENT_ORDER_SNAPSHOT;

@@ -26,12 +26,13 @@ ROUTES = {
     "define": ("PUT", "/admin/v1/sales/{0.sale}"),
     "pay": ("POST", "/admin/v1/orders/{0.order}/pay"),
     "refund": ("POST", "/admin/v1/orders/{0.order}/refund"),
+    "patch": ("PATCH", "/admin/v1/orders/{0.order}"),
     "revoke": ("POST", "/admin/v1/orders/{0.order}/cancel"),
     "audit": ("GET", "/admin/v1/sales/{0.sale}/audit"),
     "list": ("GET", "/admin/v1/sales/{0.sale}/draw/entries"),
     "reveal": ("POST", "/admin/v1/sales/{0.sale}/draw"),
 }
-SHOP_CHANGES = ("define", "pay", "refund", "revoke", "reveal")
+SHOP_CHANGES = ("define", "pay", "refund", "patch", "revoke", "reveal")
 
 
 def base64url(data: bytes) -> str:
@@ -52,7 +53,9 @@ def note_response(call: Call, response: Response) -> None:
     call.status = response.status
     call.has_retry_after = b"\r\nretry-after:" in response.head
     if not call.is_success:
-        call.code = json.loads(response.body)["code"]
+        problem = json.loads(response.body)
+        call.code = problem["code"]
+        call.named = {name: problem[name] for name in ("sku", "amount") if name in problem}
     elif call.action == "list":
         call.answer = {"text": response.body.decode()}
     else:

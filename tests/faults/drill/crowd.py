@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from .actors import Actors
 from .forms import GATEWAYS
-from .history import Call, now
-from .shop import ITEMS, Shop
+from .history import Call, Json, now
+from .shop import ITEMS, MAX_LINES, Shop
 from .winner import Winner
 
 LANES = 96  # Each makes one purchase at a time, so a crowd that is kept waiting sends less.
@@ -15,7 +15,7 @@ BUYERS, KEEN_BUYERS = 5000, 40
 MAX_TASKS = 4000
 # For each lane. More than wait in Kafka while all is well, and in all few enough for one argument of psql.
 LATEST_ORDERS = 24
-SKU_WEIGHTS = (6, 3, 1, 1)
+DEMANDS = [item.demand for item in ITEMS.values()]
 
 
 class Crowd:
@@ -42,7 +42,7 @@ class Crowd:
         while True:
             next_at = now() + actors.random.uniform(0, 2 * self._lane_seconds)
             if self.won and actors.chance(0.12):
-                await self._send(replace(self._old_purchase(), server=gateway), attempts=2)
+                await self._send(self._old_purchase(gateway), attempts=2)
             else:
                 await self._buy(self._new_purchase(gateway))
             await asyncio.sleep(max(next_at - now(), 0))
@@ -50,12 +50,38 @@ class Crowd:
     def _new_purchase(self, gateway: str) -> Call:
         random = self._actors.random
         buyer = f"buyer-{random.randrange(KEEN_BUYERS if self._actors.chance(0.15) else BUYERS)}"
-        wish = {"sku": random.choices(list(ITEMS), SKU_WEIGHTS)[0], "quantity": random.choice((1, 1, 1, 2))}
-        return Call("buy", gateway, self._shop.any_sale(), buyer, f"key-{next(self._keys)}", asked=wish)
+        sale = self._shop.any_sale()
+        lines = [
+            {"sku": sku, "quantity": random.choice((1, 1, 1, 2))}
+            for sku in random.choices(list(ITEMS), DEMANDS, k=self._count_lines(sale, cart_share=0.35))
+        ]
+        return Call("buy", gateway, sale, buyer, f"key-{next(self._keys)}", asked=self._wish(sale, lines))
 
-    def _old_purchase(self) -> Call:
-        """Half are among the latest, which a fault is the most likely to have caught on their way."""
-        return self._actors.random.choice(self.won[-100:] if self._actors.chance(0.5) else self.won)
+    def _count_lines(self, sale: str, cart_share: float) -> int:
+        is_cart = "max_lines" in self._shop.definitions[sale] and self._actors.chance(cart_share)
+        return self._actors.random.randint(2, MAX_LINES) if is_cart else 1
+
+    def _wish(self, sale: str, lines: list[Json]) -> Json:
+        """The lines may name an item twice. A few buyers expect an amount that the order would not have."""
+        actors = self._actors
+        wish = {"lines": lines} if len(lines) > 1 or actors.chance(0.2) else lines[0]
+        if actors.chance(0.7):
+            return wish
+        prices = {item["sku"]: item["price"] for item in self._shop.definitions[sale]["items"]}
+        amount = sum(prices[line["sku"]] * line["quantity"] for line in lines)
+        return wish | {"expected_amount": amount + actors.chance(0.1)}
+
+    def _old_purchase(self, gateway: str) -> Call:
+        """Half are among the latest, which a fault is the most likely to have caught on their way. A repeat
+        may list its lines in another order, and gets its order whatever amount it expects."""
+        actors = self._actors
+        purchase = actors.random.choice(self.won[-100:] if actors.chance(0.5) else self.won)
+        wish = dict(purchase.asked)
+        if "lines" in wish:
+            wish["lines"] = actors.random.sample(wish["lines"], len(wish["lines"]))
+        if "expected_amount" in wish:
+            wish["expected_amount"] += actors.chance(0.5)
+        return replace(purchase, server=gateway, asked=wish)
 
     async def _buy(self, purchase: Call) -> None:
         actors = self._actors

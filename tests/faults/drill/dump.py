@@ -8,7 +8,7 @@ from .forms import PROGRAMS
 from .history import EVENTS_FILE, LOST_EVENTS_FILE
 from .stack import Stack
 
-TABLES = ("sales", "items", "orders")
+TABLES = ("sales", "items", "quotas", "orders")
 
 
 async def dump_all(stack: Stack, directory: Path) -> None:

@@ -1,7 +1,7 @@
 """What a drill left in its directory, arranged for the checks."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -33,15 +33,64 @@ def read_lines(path: Path) -> Iterator[Json]:
         yield from map(json.loads, file)
 
 
+def units_in(asked: Json) -> Counter[str]:
+    """Of each item, in a purchase, a refund or an order."""
+    units: Counter[str] = Counter()
+    for line in asked.get("lines", [asked] if "sku" in asked else []):
+        units[line["sku"]] += line["quantity"]
+    return units
+
+
+class OrderLine(NamedTuple):
+    sku: str
+    quantity: int
+    price: int
+
+
 class Content(NamedTuple):
     """What is fixed when a purchase is accepted."""
 
     sale: str
     buyer: str
-    sku: str
+    sku: str | None  # None for a cart.
     quantity: int
     amount: int
     currency: str
+    lines: tuple[OrderLine, ...]  # Sorted, since the attempts of one purchase may list them in any order.
+
+    @property
+    def units(self) -> Counter[str]:
+        return Counter({line.sku: line.quantity for line in self.lines})
+
+
+class Payment(NamedTuple):
+    status: str
+    amount: int | None
+    reason: str | None  # None for the one that bought the order.
+    refunded: int
+    awaited: bool
+    at: float
+
+
+class Refund(NamedTuple):
+    id: str | None
+    payment_id: str
+    amount: int
+    units: Counter[str]
+
+
+def details_of_plain_row(row: Json) -> Json:
+    """The ledger stores none for an order of one line whose refunds were all whole and had no id."""
+    is_restocked = row["status"] == "refunded" and not row["holds_units"]
+    line = {"sku": row["sku"], "quantity": row["quantity"], "price": row["amount"] // row["quantity"]}
+    refunds = [
+        {"id": None, "payment_id": payment["id"], "amount": payment["refunded"], "lines": lines}
+        for payment in row["payments"] or ()
+        for lines in [[line] if is_restocked and payment["reason"] is None else []]
+        if payment["refunded"] or lines
+    ]
+    lines = [line | {"restocked": row["quantity"] * is_restocked}]
+    return {"lines": lines, "adjustments": [], "refunds": refunds, "metadata": {}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,26 +106,64 @@ class Order:
     created_at: float
     updated_at: float
     pay_by: float | None
-    payments: dict[str, str]  # The status of each.
+    payments: dict[str, Payment]
     ticket: str | None
     tier: int | None
     place: int | None
     abandoned: bool
+    total: int
+    adjustments: list[Json]
+    refunds: tuple[Refund, ...]
+    restocked: dict[str, int]  # Only the lines that have any.
+    owed: int | None = field(compare=False)  # A row does not have it,
+    metadata: Json | None = field(compare=False)  # and a buyer is not shown this.
 
     @classmethod
     def parse(cls, fields: Json) -> "Order":
+        lines = sorted(OrderLine(line["sku"], line["quantity"], line["price"]) for line in fields["lines"])
         return cls(
             fields["id"],
-            Content(*(fields[name] for name in Content._fields)),
+            Content(*(fields[name] for name in Content._fields[:-1]), tuple(lines)),
             *(fields[name] for name in ("version", "status", "holds_units", "reason")),
             *(fields[name] and seconds(fields[name]) for name in ("created_at", "updated_at", "pay_by")),
-            {payment["id"]: payment["status"] for payment in fields["payments"] or ()},
-            *(fields[name] for name in ("ticket", "tier", "place", "abandoned")),
+            {
+                payment["id"]: Payment(
+                    *(payment[name] for name in Payment._fields[:-1]), seconds(payment["at"])
+                )
+                for payment in fields["payments"] or ()
+            },
+            *(fields[name] for name in ("ticket", "tier", "place", "abandoned", "total", "adjustments")),
+            tuple(Refund(r["id"], r["payment_id"], r["amount"], units_in(r)) for r in fields["refunds"]),
+            {line["sku"]: line["restocked"] for line in fields["lines"] if line["restocked"]},
+            *(fields.get(name) for name in ("owed", "metadata")),
         )
 
     @classmethod
     def parse_row(cls, row: Json) -> "Order":
-        return cls.parse(row | {"abandoned": row["given_up"] or row["status"] == "expired"})
+        details = row["details"] or details_of_plain_row(row)
+        shown = {
+            "sku": row["sku"] if len(details["lines"]) == 1 else None,
+            "abandoned": row["given_up"] or row["status"] == "expired",
+            "total": row["amount"] + sum(adjustment["amount"] for adjustment in details["adjustments"]),
+        }
+        return cls.parse(row | details | shown)
+
+    @property
+    def kept(self) -> Counter[str]:
+        """The units that no refund has restocked."""
+        return self.content.units - Counter(self.restocked)
+
+    @property
+    def held(self) -> Counter[str]:
+        return self.kept if self.holds_units else Counter()
+
+    @property
+    def bought_by(self) -> str | None:
+        """The id of the payment that was accepted, even if it has been refunded since."""
+        return next((name for name, payment in self.payments.items() if payment.reason is None), None)
+
+    def amount_of(self, payment: Payment) -> int:
+        return self.total if payment.amount is None else payment.amount
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +180,7 @@ class Evidence:
     records: list[Record] = field(default_factory=list)
     sales: dict[str, Json] = field(default_factory=dict)  # The ledger's definitions.
     items: list[Json] = field(default_factory=list)
+    quotas: list[Json] = field(default_factory=list)
     orders: dict[str, Order] = field(default_factory=dict)
     sale_events: list[Json] = field(default_factory=list)  # Their `data`.
     sale_snapshots: list[Json] = field(default_factory=list)
@@ -115,6 +203,7 @@ class Evidence:
                 for row in read_lines(directory / "sales.jsonl")
             },
             items=list(read_lines(directory / "items.jsonl")),
+            quotas=list(read_lines(directory / "quotas.jsonl")),
             orders={row["id"]: Order.parse_row(row) for row in read_lines(directory / "orders.jsonl")},
             logs={log.name: log.read_text(errors="replace") for log in logs},
         )
@@ -177,7 +266,7 @@ class Evidence:
     @cached_property
     def shown(self) -> list[tuple[Call, Order]]:
         """Every order in an answer."""
-        calls = self.calls("buy", "poll", "cancel", "pay", "refund", "revoke")
+        calls = self.calls("buy", "poll", "cancel", "pay", "refund", "patch", "revoke")
         return [
             (call, Order.parse(call.answer.get("order", call.answer))) for call in calls if call.is_success
         ]
@@ -204,6 +293,18 @@ class Evidence:
         """When each order was first asked to be cancelled, whatever the answer."""
         calls = group(self.calls("cancel", "revoke"), lambda call: call.order)
         return {order: min(call.sent for call in its_calls) for order, its_calls in calls.items()}
+
+    def versions(self, order: Order) -> list[Order]:
+        """All that anyone saw of it in the ledger, oldest first. A lost ledger may leave gaps."""
+        seen = {seen.version: seen for _, seen in self.sightings.get(order.id, ()) if seen.version}
+        return [version for _, version in sorted((seen | {order.version: order}).items())]
+
+    def calls_on(self, order: str, action: str) -> list[Call]:
+        return self._calls_by_order.get((order, action), [])
+
+    @cached_property
+    def _calls_by_order(self) -> dict[tuple[str, str], list[Call]]:
+        return group((call for call in self.all(Call) if call.order), lambda call: (call.order, call.action))
 
     def committed_by(self, order: str, version: int) -> float:
         """The ledger had that version or a later one by this time. Infinite if nothing shows so."""

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
@@ -25,10 +26,14 @@ def now() -> float:
     return round(_EPOCH + time.monotonic(), 6)
 
 
+def stamp(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")
+
+
 @dataclass
 class Call:
     """One request and its answer. A gateway takes buy, poll, cancel and view. A worker takes define, pay,
-    refund, revoke and audit, and for a draw list (its entries) and reveal (its beacon's value)."""
+    refund, patch, revoke and audit, and for a draw list (its entries) and reveal (its beacon's value)."""
 
     action: str
     server: str
@@ -41,6 +46,7 @@ class Call:
     received: float = 0
     status: int = 0
     code: str = ""  # Of a refusal.
+    named: Json = field(default_factory=dict)  # The `sku` or `amount` in a refusal.
     has_retry_after: bool = False
     answer: Json = field(default_factory=dict)  # Of a success.
 
@@ -55,6 +61,10 @@ class Call:
     @property
     def is_in_doubt(self) -> bool:
         return self.code in (DROPPED, TIMED_OUT, "outcome_unknown")
+
+    @property
+    def may_have_acted(self) -> bool:
+        return self.is_success or self.is_in_doubt
 
     @property
     def outcome(self) -> str:
@@ -102,7 +112,8 @@ class Recovery:
 
 @dataclass
 class Look:
-    """The units left of each "sale/sku", by the ledger's orders and by each gateway, after the last fault."""
+    """The units left of each "sale/sku" within its stock and its quotas, by the ledger's orders and by each
+    gateway, after the last fault."""
 
     at: float
     ledger: dict[str, int]

@@ -12,6 +12,7 @@ from .winner import Winner
 LANES = 32
 BUYERS, KEEN_BUYERS, VIPS = 2000, 12, 100
 PATIENCE_SECONDS = 40  # At most. The order stays in the line after its buyer has gone.
+DEMANDS = [item.demand for item in ITEMS.values()]
 RACE_POLLS = 10  # Enough to outlast the wait for expiry after an outage.
 
 
@@ -21,18 +22,21 @@ class LineCrowd(Crowd):
         self._lines = lines
 
     def _new_purchase(self, gateway: str) -> Call:
-        """The keen buyers enter a draw several times."""
+        """The keen buyers enter a draw several times. A cart can neither wait nor enter one."""
         random = self._actors.random
         kinds = (("buyer-", BUYERS), ("buyer-", KEEN_BUYERS), (VIP_PREFIX, VIPS))
         prefix, count = random.choices(kinds, (75, 20, 5))[0]
-        sku = random.choices(list(ITEMS), [item.demand for item in ITEMS.values()])[0]
-        wish: Json = {"sku": sku, "quantity": random.choice(ITEMS[sku].quantities)}
-        if wish["quantity"] < ITEMS[sku].least_that_waits:
+        sale = self._lines.any_sale()
+        line_count = self._count_lines(sale.id, cart_share=0 if sale.state == "open" else 0.15)
+        skus = random.choices(list(ITEMS), DEMANDS, k=line_count)
+        lines: list[Json] = [{"sku": sku, "quantity": random.choice(ITEMS[sku].quantities)} for sku in skus]
+        wish = dict(self._wish(sale.id, lines))
+        if len(lines) > 1 or lines[0]["quantity"] < ITEMS[skus[0]].least_that_waits:
             wish["wait"] = False
         elif self._actors.chance(0.8):
             wish["wait"] = self._actors.chance(0.6)
         buyer, key = f"{prefix}{random.randrange(count)}", f"line-key-{next(self._keys)}"
-        return Call("buy", gateway, self._lines.any_sale().id, buyer, key, asked=wish)
+        return Call("buy", gateway, sale.id, buyer, key, asked=wish)
 
     async def _follow(self, purchase: Call) -> None:
         await Waiter(self._actors, purchase, self._lines.sales[purchase.sale]).act()
@@ -47,7 +51,15 @@ class Waiter(Winner):
 
     async def act(self) -> None:
         if self._order["status"] == "waiting":
-            weights = {self._leave: 14, self._be_removed_by_shop: 3, self._pay_too_early: 3, self._stay: 80}
+            # One whose order is locked while a draw places its latecomers is placed behind the others.
+            is_latecomer = self._sale.closes_at and not self._order["ticket"]
+            weights = {
+                self._leave: 14,
+                self._be_removed_by_shop: 3,
+                self._pay_too_early: 3,
+                self._be_noted: 0 if is_latecomer else 3,
+                self._stay: 77,
+            }
             self._actors.spawn(self._actors.random.choices(list(weights), list(weights.values()))[0]())
             await self._await_turn()
         if self._order["status"] in ("queued", "pending_payment"):

@@ -2,13 +2,12 @@
 
 import asyncio
 import itertools
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from .actors import Actors
 from .forms import Form
-from .history import Call, Json, now
-from .shop import ATTEMPTS, Shop
+from .history import Call, Json, now, stamp
+from .shop import ATTEMPTS, Shop, add_quotas, raise_stocks
 
 LIST_EVERY_SECONDS, DRAW_EVERY_SECONDS = 30, 12
 ENTRY_SECONDS = (3, 5)  # How long a draw is open.
@@ -25,18 +24,26 @@ class Item(NamedTuple):
     least_that_waits: int = 1  # Buyers of fewer units do not ask to wait.
 
 
+BOOT, SOCK, PAIR, PASS = "boot", "袜子 2", "2 x 1/2", "free pass"
 ITEMS = {
     # The line is long, and now and then its first order does not fit.
-    "boot": Item(89900, 4, 0.02, 4, (1, 1, 1, 2, 3)),
+    BOOT: Item(89900, 4, 0.02, 8, (1, 1, 1, 2, 3)),
     # The line empties and fills again, so that entries race with purchases and late payments.
-    "sock": Item(900, 10, 0.12, 3, (1, 1, 1, 2)),
+    SOCK: Item(900, 10, 0.12, 6, (1, 1, 1, 2)),
     # Units that fit no waiting order go on sale while orders wait.
-    "pair": Item(4900, 3, 0.02, 3, (1, 1, 1, 2, 3), least_that_waits=2),
+    PAIR: Item(4900, 3, 0.02, 6, (1, 1, 1, 2, 3), least_that_waits=2),
+    # An order is paid as its turn comes.
+    PASS: Item(0, 2, 0.01, 1, (1, 1, 2)),
 }
 
-
-def stamp(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")
+# The quotas of one list or draw after another, and which of their items have a stock of their own too.
+LAYOUTS = (
+    ({"hall": [SOCK, PAIR], "stage": [BOOT, PASS]}, set()),
+    ({}, set()),
+    ({"hall": [SOCK, PAIR], "stage": [PAIR, BOOT]}, {PAIR}),
+    ({"hall": [BOOT, SOCK, PAIR, PASS]}, {PASS}),
+    ({}, set()),
+)
 
 
 def beacon_value_of(sale: str) -> Json:
@@ -86,9 +93,9 @@ class LineSale:
     async def restock(self) -> None:
         async with self._changing:
             demand = min(self._shop.demand.pop(self.id, 0), 100)
-            for item in self.definition["items"]:
-                share = ITEMS[item["sku"]].restock_share
-                item["stock"] += round(self._actors.random.uniform(0, 2) * (share * demand + 0.35))
+            uniform = self._actors.random.uniform
+            units = {sku: uniform(0, 2) * (item.restock_share * demand + 0.35) for sku, item in ITEMS.items()}
+            raise_stocks(self.definition, units)
             await self._shop.define(self.id)
 
     async def reveal(self) -> bool:
@@ -125,6 +132,7 @@ class LineShop:
         self._shop = shop
         self._pools = (None, *(pool.removeprefix("pool-") for pool in form.pools))
         self._numbers = itertools.count(1)
+        self._layouts = {kind: itertools.cycle(LAYOUTS) for kind in ("list", "draw")}
         self._target: LineSale | None = None
         self.ids: set[str] = set()  # Even of those whose first PUT went unanswered.
         self.sales: dict[str, LineSale] = {}
@@ -213,6 +221,9 @@ class LineShop:
                 for sku, item in ITEMS.items()
             ],
         }
+        quotas, with_own_stock = next(self._layouts[kind])
+        if quotas:
+            add_quotas(self._shop.definitions[name], quotas, with_own_stock)
         if not await self._shop.define(name):
             return None
         self.sales[name] = sale = LineSale(self._actors, self._shop, name, closes_at)

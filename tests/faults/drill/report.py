@@ -1,11 +1,13 @@
 """Prints what happened, and what should not have."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from .checks import Violation
 from .checks.outages import payments_delayed
 from .checks.overtaken import is_entry, lines
-from .evidence import Evidence, group
+from .checks.terms import is_free
+from .evidence import Evidence, Order, group
 from .history import Call, Fault, Look, Recovery
 from .phases import faults_by_phase
 from .settle import is_at_rest
@@ -23,6 +25,25 @@ def count_faults(faults: list[Fault]) -> Counter[str]:
     return Counter(f"{fault.kind} {fault.target.partition('-')[0]}" for fault in faults)
 
 
+def features_of(evidence: Evidence, order: Order) -> Iterator[str]:
+    definition, units = evidence.sales[order.content.sale], order.content.units
+    reports = evidence.calls_on(order.id, "refund") + evidence.calls_on(order.id, "pay")
+    patched = {
+        member for call in evidence.calls_on(order.id, "patch") if call.is_success for member in call.asked
+    }
+    features = {
+        "a quota": any(sku in quota["skus"] for quota in definition.get("quotas", ()) for sku in units),
+        "several lines": len(units) > 1,
+        "nothing to pay": is_free(definition, order),
+        "a partial refund": any(call.is_success and "refund_id" in call.asked for call in reports),
+        "some units restocked": bool(order.restocked and order.kept),
+        "a refund before its payment": bool(reports)
+        and min(reports, key=lambda c: c.sent).action == "refund",
+    }
+    yield from (name for name, has_it in features.items() if has_it)
+    yield from (f"a patch of {member}" for member in patched)
+
+
 def print_lines(evidence: Evidence) -> None:
     draws = [sale["draw"] for sale in evidence.sales.values() if sale.get("draw")]
     print_table("Draws", Counter("with a beacon" if draw["beacon"] else "without one" for draw in draws))
@@ -32,8 +53,12 @@ def print_lines(evidence: Evidence) -> None:
     print_table(
         "Served from a line", Counter("with a ticket" if order.ticket else "without one" for order in served)
     )
-    turns = (turn.way for line in lines(evidence) for turn in line.turns if line.waiting_through(turn))
-    print_table("Holds made while others waited", Counter(turns))
+    turns = [(turn, line.waiting_through(turn)) for line in lines(evidence) for turn in line.turns]
+    print_table("Holds made while others waited", Counter(turn.way for turn, waits in turns if waits))
+    across = (
+        t.way for t, waits in turns if any(w.order.content.sku not in t.order.content.units for w in waits)
+    )
+    print_table("The same, for another item of a quota", Counter(across))
     for phase, faults in faults_by_phase(evidence).items():
         print_table(f"Faults during the {phase}", count_faults(faults))
 
@@ -46,6 +71,8 @@ def print_counts(evidence: Evidence) -> None:
     others = (call.action for call in evidence.all(Call) if call.action != "buy" and call.is_success)
     print_table("Other calls that succeeded", Counter(others))
     print_table("Orders", Counter(order.status for order in evidence.orders.values()))
+    features = (name for order in evidence.orders.values() for name in features_of(evidence, order))
+    print_table("Uses by orders of", Counter(features))
     print_lines(evidence)
 
     slowest = max((recovery.ended - recovery.began for recovery in evidence.all(Recovery)), default=0)

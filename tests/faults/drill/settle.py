@@ -20,12 +20,22 @@ ATTEMPTS = 4
 LAST_RETRIES = 500
 
 LEDGER_NOW = """
-WITH taken AS (SELECT sale, sku, sum(quantity) AS units FROM orders WHERE holds_units GROUP BY sale, sku),
+WITH lines AS (SELECT sale, line ->> 'sku' AS sku,
+                      (line ->> 'quantity')::int - (line ->> 'restocked')::int AS units
+               FROM orders, jsonb_array_elements(details -> 'lines') AS line WHERE holds_units
+               UNION ALL
+               SELECT sale, sku, quantity FROM orders WHERE holds_units AND details IS NULL),
+     taken AS (SELECT sale, sku, sum(units) AS units FROM lines GROUP BY sale, sku),
+     room AS (SELECT sale, skus, stock - (SELECT coalesce(sum(units), 0) FROM taken
+                                          WHERE sale = quotas.sale AND sku = ANY (skus)) AS free
+              FROM quotas),
      queues AS (SELECT sale || '/' || sku AS item, count(*) AS orders, min(quantity) AS smallest,
                        count(*) - count(place) AS unplaced
                 FROM orders WHERE status = 'waiting' GROUP BY sale, sku)
 SELECT json_build_object(
-    'ledger', (SELECT json_object_agg(sale || '/' || sku, stock - coalesce(units, 0))
+    'ledger', (SELECT json_object_agg(sale || '/' || sku, least(
+                   stock - coalesce(units, 0),
+                   (SELECT min(free) FROM room WHERE sale = items.sale AND items.sku = ANY (skus))))
                FROM items LEFT JOIN taken USING (sale, sku)),
     'waiting', (SELECT coalesce(json_object_agg(item, orders), '{}') FROM queues),
     'smallest_waiting', (SELECT coalesce(json_object_agg(item, smallest), '{}') FROM queues),
@@ -116,11 +126,12 @@ class Settlement:
         await asyncio.gather(*map(self._shop.define, sales))
 
     async def _buy_leftovers(self, look: Look) -> None:
-        """And one more of each item, which must be refused."""
+        """And one more of each item, which must be refused. Items that share a quota race for its units."""
         wish = {"quantity": 1, "wait": False}
         await self._send_all(
-            Call("buy", "", sale, f"last-{sku}-{number}", "last", asked=wish | {"sku": sku})
-            for (sale, sku), left in ((item.split("/"), left) for item, left in look.ledger.items())
+            Call("buy", "", sale, f"last-{index}-{number}", "last", asked=wish | {"sku": sku})
+            for index, (item, left) in enumerate(look.ledger.items())
+            for sale, sku in [item.split("/", 1)]
             if sale not in look.ended
             for number in range(max(left, 0) + 1)
         )

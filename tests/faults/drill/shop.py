@@ -18,15 +18,52 @@ class Item(NamedTuple):
     price: int
     first_stock: int
     restock_share: float  # Of the purchases since the last restock, so that units are scarce at any speed.
+    demand: int  # Relative to the other items'.
 
 
+COAT, HAT, PIN, GEM, RING, GIFT = (
+    "coat",
+    "AJ1 Retro/42",
+    'T&C+1, "\\"',
+    "红色-42",
+    "42",
+    "gid://shop/Variant/7",
+)
 ITEMS = {
-    "coat": Item(129900, 120, 0.03),
-    "hat": Item(4900, 40, 0.012),
-    "pin": Item(100, 5, 0.002),
-    "gem": Item(999900, 5, 0.003),
+    COAT: Item(129900, 120, 0.03, 12),
+    HAT: Item(4900, 40, 0.012, 6),
+    PIN: Item(100, 5, 0.002, 2),
+    GEM: Item(999900, 3, 0.002, 1),
+    RING: Item(499900, 3, 0.002, 1),
+    GIFT: Item(0, 5, 0.002, 1),
 }
-ALWAYS_PAID = "gem"  # Its payments keep up with its stock, so that even one unit sold twice shows in them.
+# Their payments keep up with their stock, so that even one unit sold twice shows in them.
+ALWAYS_PAID = {GEM, RING}
+
+# Each quota's items. The hat has a stock of its own too, so any of three bounds may be the one that stops it.
+QUOTAS = {"hall": [COAT, HAT], "stage": [HAT, PIN, GIFT], "vault": [GEM, RING]}
+WITH_OWN_STOCK = {HAT, GIFT}
+QUOTA_SHARE = 0.8  # Of the units that its items would have had without it.
+MAX_LINES = 3
+
+
+def add_quotas(definition: Json, quotas: dict[str, list[str]], with_own_stock: set[str]) -> None:
+    items = {item["sku"]: item for item in definition["items"]}
+    definition["max_lines"] = MAX_LINES
+    definition["quotas"] = [
+        {"id": name, "stock": round(QUOTA_SHARE * sum(items[sku]["stock"] for sku in skus)), "skus": skus}
+        for name, skus in quotas.items()
+    ]
+    for sku in set().union(*quotas.values()) - with_own_stock:
+        items[sku]["stock"] = None
+
+
+def raise_stocks(definition: Json, units: dict[str, float]) -> None:
+    for item in definition["items"]:
+        if item["stock"] is not None:
+            item["stock"] += round(units[item["sku"]])
+    for quota in definition.get("quotas", ()):
+        quota["stock"] += round(QUOTA_SHARE * sum(units[sku] for sku in quota["skus"]))
 
 
 class Shop:
@@ -70,27 +107,37 @@ class Shop:
             await self._actors.client.send(Call("audit", self._actors.any_worker(), self.any_sale()))
 
     async def _restock(self, sale: str) -> None:
-        demand = self.demand.pop(sale, 0)
-        for item in self.definitions[sale]["items"]:
-            item["stock"] += round(
-                self._actors.random.uniform(0, 2) * ITEMS[item["sku"]].restock_share * demand
-            )
+        demand, uniform = self.demand.pop(sale, 0), self._actors.random.uniform
+        units = {sku: uniform(0, 2) * item.restock_share * demand for sku, item in ITEMS.items()}
+        raise_stocks(self.definitions[sale], units)
         await self.define(sale)
 
     def _new_definition(self, number: int) -> Json:
-        choice = self._actors.random.choice
-        return {
+        choice, shards = self._actors.random.choice, next(self._shard_counts)
+        has_quotas = shards == 1 and number % 3 != 2  # A sale in shards can have neither quotas nor carts.
+        definition = {
             "currency": "CNY",
-            "shards": next(self._shard_counts),
+            "shards": shards,
             "redis_pool": self._pools[number // 2 % len(self._pools)],
-            "per_buyer_limit": choice((2, 3, 4)),
+            "per_buyer_limit": choice((3, 4, 6) if has_quotas else (2, 3, 4)),
             "max_abandoned": None,  # The keen buyers would soon be barred.
             "payment_seconds": choice((2, 3, 4)),
             # Where no late payment is accepted, only a loss in Redis can excuse a rejection, and an order
             # that expires during an outage is lost to its buyer.
             "late_payment": "refund" if number % 2 else "accept",
+            "free_orders": "hold" if number % 4 == 0 else "confirm",
+            "metadata": {"campaign": f"№ {number}"},
             "items": [
-                {"sku": sku, "price": price, "stock": stock, "per_buyer_limit": choice((None, 2))}
-                for sku, (price, stock, _) in ITEMS.items()
+                {
+                    "sku": sku,
+                    "price": item.price,
+                    "stock": item.first_stock,
+                    "per_buyer_limit": choice((None, 2)),
+                    "metadata": choice(({}, {"shelf": sku})),
+                }
+                for sku, item in ITEMS.items()
             ],
         }
+        if has_quotas:
+            add_quotas(definition, QUOTAS, WITH_OWN_STOCK)
+        return definition

@@ -1,11 +1,13 @@
 """Writes small histories for the checker's tests. Times are seconds into the story."""
 
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Any
 
 from .checks import find_violations
 from .checks.drawn import sha256
-from .evidence import Evidence, Order
+from .checks.terms import stocks
+from .evidence import Evidence, Order, units_in
 from .history import Call, Fault, Json, LedgerLoss, Look, Record
 
 SALE, SKU, PRICE, PAYMENT_SECONDS = "winter", "coat", 100, 5
@@ -23,6 +25,27 @@ def event(kind: str, data: Json) -> Json:
     return {"id": f"{subject}:{data['id']}:{data['version']}{suffix}", "type": kind, "data": data}
 
 
+def payment(at: float, status: str, reason: str | None = None, **fields: Any) -> Json:
+    state = {"status": status, "amount": PRICE, "reason": reason, "refunded": 0, "awaited": False}
+    return {"id": "pi", "at": stamp(at)} | state | fields
+
+
+def lines(**units: int) -> list[Json]:
+    return [{"sku": sku, "quantity": quantity} for sku, quantity in units.items()]
+
+
+def content(**units: int) -> Json:
+    """Of an order for these units, each at the one price."""
+    quantity = sum(units.values())
+    return {
+        "sku": next(iter(units)) if len(units) == 1 else None,
+        "lines": [line | {"price": PRICE, "restocked": 0} for line in lines(**units)],
+        "quantity": quantity,
+        "amount": PRICE * quantity,
+        "total": PRICE * quantity,
+    }
+
+
 class Story:
     """One item, and one unit a buyer. Each step leaves what a sound Seckill would, for a test to spoil."""
 
@@ -30,7 +53,6 @@ class Story:
         item = {"sku": SKU, "price": PRICE, "stock": stock, "per_buyer_limit": None}
         self.sale = {"id": SALE, "version": 1, "updated_at": stamp(0), "currency": "CNY", "items": [item]}
         self.sale |= {"per_buyer_limit": 1} | terms
-        self.stock = stock
         self.records: list[Record] = []
         self.events: list[tuple[float, str, Json]] = [(0, SALE, event("sale.updated", self.sale))]
         self.lost_events: list[tuple[float, str, Json]] = []
@@ -48,7 +70,8 @@ class Story:
         return call
 
     def attempt(self, at: float, buyer: str, status: int, key: str = "k", **fields: Any) -> Call:
-        fields["asked"] = {"sku": SKU, "quantity": 1} | fields.get("asked", {})
+        asked = fields.get("asked", {})
+        fields["asked"] = asked if "lines" in asked else {"sku": SKU, "quantity": 1} | asked
         return self.call(at, "buy", status, buyer=buyer, key=key, **fields)
 
     def buy(self, at: float, buyer: str, key: str = "k", **changes: Any) -> str:
@@ -57,19 +80,18 @@ class Story:
         self.attempt(at, buyer, 202, key, answer=queued)
         return self.write(at + 0.1, queued, **changes)
 
+    def buy_cart(self, at: float, buyer: str, **units: int) -> str:
+        queued = self.queue(at, buyer) | content(**units)
+        self.attempt(at, buyer, 202, asked={"lines": lines(**units)}, answer=queued)
+        return self.write(at + 0.1, queued)
+
     def queue(self, at: float, buyer: str, key: str = "k") -> Json:
-        content = {
-            "sale": SALE,
-            "buyer": buyer,
-            "sku": SKU,
-            "quantity": 1,
-            "amount": PRICE,
-            "currency": "CNY",
-        }
+        identity = {"id": f"{buyer}-{key}", "sale": SALE, "buyer": buyer, "currency": "CNY"}
         state = {"status": "queued", "holds_units": True, "version": 0, "reason": None, "payments": []}
         times = {"created_at": stamp(at), "updated_at": stamp(at), "pay_by": None}
         line = {"ticket": None, "tier": None, "place": None, "abandoned": False}
-        return {"id": f"{buyer}-{key}"} | content | state | times | line
+        money = {"adjustments": [], "refunds": [], "owed": 0}
+        return identity | content(**{SKU: 1}) | state | times | line | money
 
     def write(self, at: float, queued: Json, status: str = "pending_payment", **changes: Any) -> str:
         self.ledger[queued["id"]] = queued
@@ -89,27 +111,55 @@ class Story:
         self.events.append((at + 0.01, order, event(f"order.{status}", self.ledger[order])))
         return self.ledger[order]
 
-    def pay(self, at: float, order: str) -> Call:
-        payment = {"id": "pi", "status": "accepted"}
-        answer = {"payment": payment, "order": self.change(at, order, "paid", payments=[payment])}
-        return self.call(
-            at, "pay", 200, order=order, asked={"payment_id": "pi", "amount": PRICE}, answer=answer
-        )
+    def amend(self, at: float, order: str, kind: str, **changes: Any) -> Json:
+        """A change that leaves the status alone."""
+        changed = self.change(at, order, self.ledger[order]["status"], **changes)
+        self.events[-1][2]["type"] = kind
+        return changed
 
-    def refund(self, at: float, order: str, restock: bool) -> Call:
-        payment = {"id": "pi", "status": "refunded"}
-        refunded = self.change(at, order, "refunded", payments=[payment], holds_units=not restock)
-        asked = {"payment_id": "pi", "restock": restock}
-        return self.call(
-            at, "refund", 200, order=order, asked=asked, answer={"payment": payment, "order": refunded}
-        )
+    def report(self, at: float, action: str, order: str, **asked: Any) -> Call:
+        """Of a payment or a refund, answered with the order as it is."""
+        answer = {"payment": self.ledger[order]["payments"][-1], "order": self.ledger[order]}
+        return self.call(at, action, 200, order=order, asked={"payment_id": "pi"} | asked, answer=answer)
+
+    def pay(self, at: float, order: str) -> Call:
+        total = self.ledger[order]["total"]
+        self.change(at, order, "paid", payments=[payment(at, "accepted", amount=total)])
+        return self.report(at, "pay", order, amount=total)
 
     def pay_in_vain(self, at: float, order: str) -> Call:
-        payment = {"id": "pi", "status": "refund_due"}
-        owed = self.change(at, order, self.ledger[order]["status"], payments=[payment])
-        self.events[-1][2]["type"] = "payment.refund_due"
-        asked = {"payment_id": "pi", "amount": PRICE}
-        return self.call(at, "pay", 200, order=order, asked=asked, answer={"payment": payment, "order": owed})
+        reason = "late" if self.ledger[order]["status"] == "expired" else "not_payable"
+        self.amend(at, order, "payment.refund_due", payments=[payment(at, "refund_due", reason)], owed=PRICE)
+        return self.report(at, "pay", order, amount=PRICE)
+
+    def refund(self, at: float, order: str, restock: bool) -> Call:
+        units = units_in(self.ledger[order]) if restock else {}
+        changes = self._give_back(order, None, self.ledger[order]["total"], units)
+        changes["payments"][0]["status"] = "refunded"
+        self.change(at, order, "refunded", **changes)
+        return self.report(at, "refund", order, restock=restock)
+
+    def refund_part(self, at: float, order: str, refund: str, amount: int, **units: int) -> Call:
+        self.amend(at, order, "payment.refunded", **self._give_back(order, refund, amount, units))
+        return self.report(at, "refund", order, refund_id=refund, amount=amount, lines=lines(**units))
+
+    def _give_back(self, order: str, refund: str | None, amount: int, units: dict[str, int]) -> Json:
+        row = self.ledger[order]
+        (paid,) = row["payments"]
+        left = [line | {"restocked": line["restocked"] + units.get(line["sku"], 0)} for line in row["lines"]]
+        listed = {"id": refund, "payment_id": "pi", "amount": amount, "lines": lines(**units)}
+        return {
+            "payments": [paid | {"refunded": paid["refunded"] + amount}],
+            "refunds": [*row["refunds"], listed],
+            "lines": left,
+            "holds_units": any(line["restocked"] < line["quantity"] for line in left),
+        }
+
+    def patch(self, at: float, order: str, **asked: Any) -> Call:
+        row = self.ledger[order] | asked
+        total = row["amount"] + sum(adjustment["amount"] for adjustment in row["adjustments"])
+        patched = self.amend(at, order, "order.updated", total=total, **asked)
+        return self.call(at, "patch", 200, order=order, asked=asked, answer=patched)
 
     def fail_to_pay(self, at: float, order: str) -> Call:
         asked = {"payment_id": "pi", "amount": PRICE}
@@ -138,12 +188,20 @@ class Story:
         return look
 
     def evidence(self) -> Evidence:
-        taken = sum(order["holds_units"] * order["quantity"] for order in self.ledger.values())
+        orders = {order: Order.parse(row) for order, row in self.ledger.items()}
+        held = sum((order.held for order in orders.values()), Counter())
         evidence = Evidence(
             records=sorted(self.records, key=lambda r: getattr(r, "received", getattr(r, "at", 0))),
             sales={SALE: self.sale},
-            items=[{"sale": SALE, "sku": SKU, "stock": self.stock, "held": taken, "paid": 0}],
-            orders={order: Order.parse(row) for order, row in self.ledger.items()},
+            items=[
+                item | {"sale": SALE, "held": held[item["sku"]], "paid": 0} for item in self.sale["items"]
+            ],
+            quotas=[
+                {"sale": SALE, "id": bound.name, "stock": stock, "taken": bound.count(held)}
+                for bound, stock in stocks(self.sale).items()
+                if bound.kind == "quota"
+            ],
+            orders=orders,
             logs=self.logs,
         )
         for message in self.lost_events:
@@ -162,23 +220,22 @@ class LineStory(Story):
     def __init__(self, stock: int = 1, **terms: Any) -> None:
         super().__init__(stock, **{"per_buyer_limit": 3, "max_waiting": 10} | terms)
 
-    def accept_entry(self, at: float, buyer: str, quantity: int = 1, key: str = "k", **line: Any) -> Json:
-        waiting = {
-            "status": "waiting",
-            "holds_units": False,
-            "quantity": quantity,
-            "amount": PRICE * quantity,
-        }
+    def accept_entry(
+        self, at: float, buyer: str, quantity: int = 1, key: str = "k", sku: str = SKU, **line: Any
+    ) -> Json:
+        waiting = {"status": "waiting", "holds_units": False} | content(**{sku: quantity})
         entry = self.queue(at, buyer, key) | waiting | line
-        self.attempt(at, buyer, 202, key, asked={"quantity": quantity, "wait": True}, answer=entry)
+        self.attempt(
+            at, buyer, 202, key, asked={"sku": sku, "quantity": quantity, "wait": True}, answer=entry
+        )
         return entry
 
     def write_entry(self, at: float, entry: Json, **changes: Any) -> str:
         self.ledger[entry["id"]] = entry
         return self.change(at, entry["id"], "waiting", **changes)["id"]
 
-    def join(self, at: float, buyer: str, place: int, quantity: int = 1) -> str:
-        return self.write_entry(at + 0.1, self.accept_entry(at, buyer, quantity), place=place)
+    def join(self, at: float, buyer: str, place: int, quantity: int = 1, sku: str = SKU) -> str:
+        return self.write_entry(at + 0.1, self.accept_entry(at, buyer, quantity, sku=sku), place=place)
 
     def serve(self, at: float, order: str) -> None:
         self.change(at, order, "pending_payment", pay_by=stamp(at + PAYMENT_SECONDS))
@@ -204,10 +261,12 @@ class DrawStory(LineStory):
         return self.write_entry(at + 0.1, self.accept_entry(at, buyer, key=key, **line))
 
     def close(self, at: float = 14, text: str | None = None) -> None:
-        lines = (
-            f"{o['tier']} {o['ticket']} {o['quantity']} {SKU}\n" for o in self.ledger.values() if o["ticket"]
+        entries = (
+            f"{o['tier']} {o['ticket']} {o['quantity']} {o['sku']}\n"
+            for o in self.ledger.values()
+            if o["ticket"]
         )
-        self.list = text or "".join(sorted(lines))
+        self.list = text or "".join(sorted(entries))
         self.step(at, state="closed", entries=self.list.count("\n"), entries_hash=sha256(self.list))
         self.call(at + 0.5, "list", 200, answer={"text": self.list})
 

@@ -93,7 +93,7 @@ def test_a_lost_purchase(story: Story) -> None:
 
 def test_an_order_at_another_price() -> None:
     story = Story()
-    story.buy(1, "ann", amount=99)
+    story.buy(1, "ann", amount=99, total=99)
     assert story.verdict() == {"promise 2: an order is not what was bought"}
 
 
@@ -252,6 +252,7 @@ def test_a_paid_order_that_expires(story: Story) -> None:
     story.buy(8, "bob")
     assert story.verdict() == {
         "promise 5: a paid order did not stay paid",
+        "promise 5: a paid order's units were not kept or restocked as asked",
         "promise 5: an order changed in a way that is not allowed",
         "promise 5: an order's status and payments disagree",
     }
@@ -358,7 +359,7 @@ def test_a_snapshot_announces_a_change_that_only_redis_knew(story: Story) -> Non
 
 def test_a_snapshot_that_differs(story: Story) -> None:
     story.publish(5)
-    story.events[-2][2]["data"] = story.ledger["ann-k"] | {"amount": 1}
+    story.events[-2][2]["data"] = story.ledger["ann-k"] | {"amount": 1, "total": 1}
     assert story.verdict() == {"promise 5: a snapshot differs from its event"}
 
 

@@ -1,16 +1,22 @@
-"""Promise 2: each accepted purchase is exactly one order, and nothing else is."""
+"""Promise 2: each accepted purchase is exactly one order with all its lines, and nothing else is."""
 
 from collections import Counter
 
-from ..evidence import Content, Evidence, Order
+from ..evidence import Content, Evidence, Order, OrderLine, units_in
 from ..history import Call
 from .terms import Breaches, item_of
 
 
 def content_asked(evidence: Evidence, call: Call) -> Content:
-    definition, sku, quantity = evidence.sales[call.sale], call.asked["sku"], call.asked["quantity"]
-    amount = item_of(definition, sku)["price"] * quantity
-    return Content(call.sale, call.buyer, sku, quantity, amount, definition["currency"])
+    definition, units = evidence.sales[call.sale], units_in(call.asked)
+    lines = tuple(OrderLine(sku, units[sku], item_of(definition, sku)["price"]) for sku in sorted(units))
+    sku, amount = lines[0].sku if len(lines) == 1 else None, sum(line.price * line.quantity for line in lines)
+    return Content(call.sale, call.buyer, sku, units.total(), amount, definition["currency"], lines)
+
+
+def expects_another_amount(evidence: Evidence, call: Call) -> bool:
+    expected = call.asked.get("expected_amount")
+    return expected is not None and expected != content_asked(evidence, call).amount
 
 
 def check(evidence: Evidence) -> Breaches:
@@ -41,7 +47,10 @@ def check_origins(evidence: Evidence) -> Breaches:
     for calls in evidence.attempts.values():
         ids = {call.answer["id"] for call in calls if call.is_success}
         told |= ids
-        if not ids and any(call.is_in_doubt for call in calls):
+        if not any(call.may_have_acted and not expects_another_amount(evidence, call) for call in calls):
+            if ids:
+                yield "an order has another amount than its buyer expected", evidence.describe(calls[0])
+        elif not ids:
             in_doubt[content_asked(evidence, calls[0])] += 1
     for order in evidence.orders.values():
         if order.id not in told:

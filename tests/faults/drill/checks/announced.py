@@ -3,7 +3,8 @@
 from itertools import pairwise
 
 from ..evidence import Evidence, OrderEvent, group, seconds
-from .terms import Breaches, stocks
+from ..history import Json
+from .terms import Breaches, is_free, stocks
 
 NEXT_STATUSES = {
     "queued": ("pending_payment", "waiting", "rejected"),
@@ -12,7 +13,12 @@ NEXT_STATUSES = {
     "expired": ("paid",),
     "paid": ("refunded",),
 }
-HOLDS_UNITS = {"pending_payment": True, "paid": True} | dict.fromkeys(
+NEXT_STATUSES_IF_FREE = {
+    "queued": ("paid", "waiting", "rejected"),
+    "waiting": ("paid", "cancelled", "unserved"),
+    "paid": ("cancelled",),
+}
+HOLDS_UNITS = {"pending_payment": True} | dict.fromkeys(
     ("waiting", "unserved", "expired", "cancelled", "rejected"), False
 )
 
@@ -24,7 +30,7 @@ def check(evidence: Evidence) -> Breaches:
     yield from check_meanings(evidence)
     yield from check_what_is_left(evidence)
     for life in evidence.lives.values():
-        yield from check_life(life)
+        yield from check_life(evidence, life)
 
 
 def unannounced(evidence: Evidence, latest: int, changed_at: dict[int, float]) -> list[int]:
@@ -91,27 +97,37 @@ def check_against_answers(evidence: Evidence) -> Breaches:
             )
 
 
-def check_life(life: dict[int, OrderEvent]) -> Breaches:
+def check_life(evidence: Evidence, life: dict[int, OrderEvent]) -> Breaches:
     for before, event in pairwise([None, *life.values()]):
         order = event.order
         if order.version != (before.order.version if before else 0) + 1:
             continue  # The gap is reported already.
         was = before.order.status if before else "queued"
         detail = f"{order.id}: {was} to {order.status} in version {order.version}, as {event.type}"
+        is_confirmed = is_free(evidence.sales.get(order.content.sale, {}), order)
+        next_statuses = (NEXT_STATUSES_IF_FREE if is_confirmed else NEXT_STATUSES).get(was, ())
         if event.type == "order.snapshot":
-            is_allowed = order.status in (was, *NEXT_STATUSES.get(was, ()))
+            is_allowed = order.status in (was, *next_statuses)
         elif event.type == "order.ranked":
             is_allowed = was == order.status == "waiting" and not before.order.place and bool(order.place)
         elif was == order.status:
-            is_allowed = event.type.startswith("payment.")
+            is_allowed = event.type.startswith(("payment.", "order.updated"))
         else:
-            is_allowed = order.status in NEXT_STATUSES.get(was, ()) and event.type == f"order.{order.status}"
+            is_allowed = order.status in next_statuses and event.type == f"order.{order.status}"
         if not is_allowed or order.holds_units != HOLDS_UNITS.get(order.status, order.holds_units):
             yield "an order changed in a way that is not allowed", detail
         elif event.type == "order.expired" and order.updated_at < order.pay_by:
             yield "an order expired early", detail
         elif event.type == "order.pending_payment" and (order.pay_by or 0) <= order.updated_at:
             yield "a hold has no time to be paid in", detail
+        elif (was, order.status) == ("paid", "cancelled") and not evidence.calls_on(order.id, "revoke"):
+            yield "a free order was cancelled, and not by the shop", detail
+
+
+def offer(definition: Json) -> tuple:
+    """What must be the same in a PUT, its event and the ledger."""
+    metadata = [thing.get("metadata") or {} for thing in (definition, *definition["items"])]
+    return stocks(definition), metadata
 
 
 def check_sales(evidence: Evidence) -> Breaches:
@@ -120,7 +136,7 @@ def check_sales(evidence: Evidence) -> Breaches:
         changed_at = {v: seconds(sent[0]["updated_at"]) for (of, v), sent in announced.items() if of == sale}
         if missing := unannounced(evidence, definition["version"], changed_at):
             yield "a change to a sale was not announced", f"{sale}: versions {missing}"
-        elif stocks(announced[sale, definition["version"]][0]) != stocks(definition):
+        elif offer(announced[sale, definition["version"]][0]) != offer(definition):
             yield "an event differs from the ledger", f"{sale}: version {definition['version']}"
     for call in evidence.calls("define"):
         if not call.is_success:
@@ -131,5 +147,5 @@ def check_sales(evidence: Evidence) -> Breaches:
                 "the ledger lacks a change that was shown",
                 f"{evidence.describe(call)} and version {version}",
             )
-        elif any(stocks(sale) != stocks(call.asked) for sale in announced.get((call.sale, version), ())):
+        elif any(offer(sale) != offer(call.asked) for sale in announced.get((call.sale, version), ())):
             yield "an answer differs from its event", f"{evidence.describe(call)} and version {version}"

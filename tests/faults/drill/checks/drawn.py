@@ -4,6 +4,7 @@ import hashlib
 import hmac
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from math import inf
 
 from ..evidence import Evidence, Order, group
@@ -167,18 +168,19 @@ def check_entries(evidence: Evidence, draw: Draw) -> Breaches:
             yield "an entry that was cancelled before the close is in the list", f"{draw.sale}: {order.id}"
 
 
+def rank_of(sale: str, result: Json, line: str) -> tuple[str, bytes, bytes]:
+    """What sorts the lines of a draw's list, whatever their items."""
+    parts = (sale, result["entries_hash"], result["secret"], result["beacon_value"])
+    seed = bytes.fromhex(sha256("".join(f"{part or ''}\n" for part in parts)))
+    tier, ticket, _ = line.split(" ", 2)
+    return tier, hmac.digest(seed, ticket.encode(), "sha256"), line.encode()
+
+
 def check_places(draw: Draw, result: Json) -> Breaches:
     """The ranking is made from the list alone. An entry that left before it was ranked leaves a gap."""
-    parts = (draw.sale, result["entries_hash"], result["secret"], result["beacon_value"])
-    seed = bytes.fromhex(sha256("".join(f"{part or ''}\n" for part in parts)))
-
-    def rank(line: str) -> tuple[str, bytes, bytes]:
-        tier, ticket, _ = line.split(" ", 2)
-        return tier, hmac.digest(seed, ticket.encode(), "sha256"), line.encode()
-
     places: dict[str, list[int]] = {}  # Of each line, which a buyer may have more than once.
     last: Counter[str] = Counter()
-    for line in sorted(draw.lists[0].splitlines(keepends=True), key=rank):
+    for line in sorted(draw.lists[0].splitlines(keepends=True), key=partial(rank_of, draw.sale, result)):
         sku = line[:-1].split(" ", 3)[3]
         last[sku] += 1
         places.setdefault(line, []).append(last[sku])

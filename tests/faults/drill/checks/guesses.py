@@ -1,12 +1,17 @@
 """Promise 6: no answer is a guess. A refusal must at least have been possible."""
 
 from bisect import bisect_right
+from collections import Counter
+from collections.abc import Collection
 from itertools import accumulate
 from math import inf
 
-from ..evidence import Evidence, Order, group
+from ..evidence import Evidence, Order, group, seconds, units_in
 from ..history import Call, Json
 from ..plan import LEDGER_LOSSES
+from .accepted import content_asked, expects_another_amount
+from .patches import may_be_too_late
+from .refunds import may_ask_too_much, may_find_another_payment
 from .terms import (
     CLOCK_GRAIN_SECONDS,
     LEASE_SLACK_SECONDS,
@@ -16,6 +21,8 @@ from .terms import (
     item_of,
     overlaps,
     passes,
+    rivals_of,
+    stocks,
 )
 
 IN_DOUBT = ("503 unavailable", "503 outcome_unknown", "408 request_timeout")
@@ -31,6 +38,7 @@ POSSIBLE = {
     "define": ("200", "201"),
     "pay": ("200",),
     "refund": ("200",),
+    "patch": ("200",),
     "revoke": ("200", "409 invalid_state"),
     "audit": ("200",),
     "list": ("200",),
@@ -54,6 +62,20 @@ def is_possible(evidence: Evidence, call: Call) -> bool:
     match call.action, call.outcome:
         case "buy", "409 ended":
             return end_of(evidence.sales[call.sale]) <= call.received + CLOCK_GRAIN_SECONDS
+        case "buy", "409 price_changed":
+            is_true = call.named.get("amount") == content_asked(evidence, call).amount
+            return is_true and expects_another_amount(evidence, call)
+        case "patch", "409 invalid_state":
+            return may_be_too_late(evidence, call)
+        case "patch", "400 invalid_request":  # A fault held it up until its deadline had passed.
+            return (
+                "pay_by" in call.asked
+                and seconds(call.asked["pay_by"]) <= call.received + CLOCK_GRAIN_SECONDS
+            )
+        case "refund", "409 invalid_state":
+            return may_ask_too_much(evidence, call)
+        case "refund", "404 not_found":
+            return may_find_another_payment(evidence, call)
         case "define", "400 invalid_request":  # A fault held a new draw up until its close.
             is_late = -inf < close_of(call.asked) <= call.received + CLOCK_GRAIN_SECONDS
             return is_late and not any(
@@ -88,12 +110,13 @@ def must_wait(definition: Json, call: Call) -> bool:
 
 
 class Demand:
-    """The most units that some purchases can have taken by a time, had none ever been given back."""
+    """The most units of some items that purchases can have taken by a time, had none ever been given back."""
 
-    def __init__(self, purchases: list[Call]) -> None:
-        purchases = sorted(purchases, key=lambda call: call.sent)
-        self._times = [call.sent for call in purchases]
-        self._units = [0, *accumulate(call.asked["quantity"] for call in purchases)]
+    def __init__(self, purchases: list[Call], skus: Collection[str]) -> None:
+        wishes = ((call.sent, units_in(call.asked)) for call in purchases)
+        steps = sorted((at, units) for at, wish in wishes if (units := sum(wish[sku] for sku in skus)))
+        self._times = [at for at, _ in steps]
+        self._units = [0, *accumulate(units for _, units in steps)]
 
     def by(self, time: float) -> int:
         return self._units[self.count_by(time)]
@@ -102,53 +125,72 @@ class Demand:
         return bisect_right(self._times, time)
 
 
-def check_refusals(evidence: Evidence) -> Breaches:
-    takers = [
-        min(taking, key=lambda call: call.sent)
-        for calls in evidence.attempts.values()
-        if (taking := [call for call in calls if call.is_success or call.is_in_doubt])
-    ]
-    of_item = group(takers, lambda call: (call.sale, call.asked["sku"]))
-    demands = {item: Demand(calls) for item, calls in of_item.items()}
-    entries = {
-        item: Demand([call for call in calls if may_wait(evidence.sales[call.sale], call)])
-        for item, calls in of_item.items()
-    }
-    of_buyer = group(takers, lambda call: (call.sale, call.buyer))
-    definitions = group(
-        (call for call in evidence.calls("define") if call.is_success), lambda call: call.sale
-    )
-    nobody = Demand([])
+class Refusals:
+    """Judges those of one sale, given the first attempt of each purchase that may have taken anything."""
 
-    for call in evidence.calls("buy"):
-        sku, quantity = call.asked["sku"], call.asked["quantity"]
-        in_line = entries.get((call.sale, sku), nobody).count_by(call.received)  # At most.
-        is_short = call.code in ("sold_out", "insufficient_stock")
-        if is_short and must_wait(evidence.sales[call.sale], call):
-            yield "a buyer who would wait was not let into the line", evidence.describe(call)
-        elif is_short and not in_line:  # Free units that a waiting order fits are refused to all others.
-            known = definitions[call.sale]
-            count = bisect_right(known, call.sent - LEASE_SLACK_SECONDS, key=lambda put: put.received)
-            stock = item_of(known[max(count - 1, 0)].asked, sku)["stock"]
-            left = stock - demands.get((call.sale, sku), nobody).by(call.received)
-            if left >= (1 if call.code == "sold_out" else quantity):
-                yield (
-                    "units were refused that nobody had taken",
-                    f"{evidence.describe(call)}; {left} were left",
-                )
+    def __init__(self, evidence: Evidence, sale: str, takers: list[Call]) -> None:
+        self._definition = definition = evidence.sales[sale]
+        self._demands = {bound: Demand(takers, bound.skus) for bound in stocks(definition)}
+        entries = [call for call in takers if may_wait(definition, call)]
+        self._entries = {item["sku"]: Demand(entries, [item["sku"]]) for item in definition["items"]}
+        self._of_buyer = group(takers, lambda call: call.buyer)
+        puts = (call for call in evidence.calls_by_sale[sale] if call.action == "define" and call.is_success)
+        self._stocks = [(put.received, stocks(put.asked)) for put in puts]
+
+    def judge(self, call: Call) -> str | None:
+        """The rule that it breaks."""
+        units = units_in(call.asked)
+        sku = call.named.get("sku") if "lines" in call.asked else call.asked["sku"]
+        if call.code in ("sold_out", "insufficient_stock"):
+            if must_wait(self._definition, call):
+                return "a buyer who would wait was not let into the line"
+            if sku not in units:
+                return "a refusal does not name one of the purchase's items"
+            if not self._may_lack(call, sku, units):
+                return "units were refused that nobody had taken"
         elif call.code == "line_full":
-            definition = evidence.sales[call.sale]
-            if not may_wait(definition, call) or in_line < definition["max_waiting"]:
-                yield "a buyer was refused for a line that was not full", evidence.describe(call)
-        elif call.code == "limit_reached":
-            definition, own = evidence.sales[call.sale], of_buyer.get((call.sale, call.buyer), [])
-            in_sale = Demand(own).by(call.received) + quantity
-            in_item = (
-                Demand([taker for taker in own if taker.asked["sku"] == sku]).by(call.received) + quantity
-            )
-            item_limit = item_of(definition, sku)["per_buyer_limit"]
-            if not passes(in_sale, definition["per_buyer_limit"]) and not passes(in_item, item_limit):
-                yield "a buyer was refused for a limit that was not reached", evidence.describe(call)
+            in_line = sum(self._entries[sku].count_by(call.received) for sku in units)  # At most.
+            if not may_wait(self._definition, call) or in_line < self._definition["max_waiting"]:
+                return "a buyer was refused for a line that was not full"
+        elif call.code == "limit_reached" and not self._may_pass_limit(call, units):
+            return "a buyer was refused for a limit that was not reached"
+        return None
+
+    def _may_lack(self, call: Call, sku: str, units: Counter[str]) -> bool:
+        """Free units that a waiting order fits are refused to all others, for any item of the same quota."""
+        if any(self._entries[rival].count_by(call.received) for rival in rivals_of(self._demands, [sku])):
+            return True
+        count = bisect_right(self._stocks, call.sent - LEASE_SLACK_SECONDS, key=lambda put: put[0])
+        return any(
+            stock - self._demands[bound].by(call.received)
+            < (1 if call.code == "sold_out" else bound.count(units))
+            for bound, stock in self._stocks[max(count - 1, 0)][1].items()
+            if sku in bound.skus
+        )
+
+    def _may_pass_limit(self, call: Call, units: Counter[str]) -> bool:
+        own = (taker for taker in self._of_buyer.get(call.buyer, ()) if taker.sent <= call.received)
+        most = sum((units_in(taker.asked) for taker in own), units)
+        return passes(most.total(), self._definition["per_buyer_limit"]) or any(
+            passes(most[sku], item_of(self._definition, sku)["per_buyer_limit"]) for sku in units
+        )
+
+
+def check_refusals(evidence: Evidence) -> Breaches:
+    takers = group(
+        (
+            min(taking, key=lambda call: call.sent)
+            for calls in evidence.attempts.values()
+            if (taking := [call for call in calls if call.may_have_acted])
+        ),
+        lambda call: call.sale,
+    )
+    refused = group((call for call in evidence.calls("buy") if call.status == 409), lambda call: call.sale)
+    for sale, calls in refused.items():
+        refusals = Refusals(evidence, sale, takers.get(sale, []))
+        for call in calls:
+            if rule := refusals.judge(call):
+                yield rule, f"{evidence.describe(call)} for {call.asked}"
 
 
 def may_have_been_abandoned(evidence: Evidence, order: Order) -> bool:

@@ -50,6 +50,6 @@ def payments_delayed(evidence: Evidence) -> list[tuple[Call, Order]]:
 
 def check(evidence: Evidence) -> Breaches:
     for verdict, order in payments_delayed(evidence):
-        if order.status == "expired" and verdict.asked["amount"] == order.content.amount:
+        if order.status == "expired" and verdict.answer["payment"]["reason"] == "late":
             detail = f"{evidence.describe(verdict)}; it was due by {evidence.when(order.pay_by)}"
             yield "an outage cost a buyer who paid in time their unit", detail

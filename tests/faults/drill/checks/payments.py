@@ -1,61 +1,65 @@
-"""Promise 5: an acknowledged payment or refund is never undone or forgotten."""
+"""Promise 5: an acknowledged payment is never undone or forgotten, and gets the verdict that it deserves."""
 
-from ..evidence import Evidence, Order, group
+from ..evidence import Evidence, Order
 from ..history import Call
-from .terms import Breaches
+from .terms import Breaches, is_free
 
 
-def payment_of(call: Call) -> tuple[str, str]:
-    return call.order, call.asked["payment_id"]
+def reports_of(evidence: Evidence, order: str, payment: str, action: str) -> list[Call]:
+    return [call for call in evidence.calls_on(order, action) if call.asked["payment_id"] == payment]
 
 
 def check(evidence: Evidence) -> Breaches:
-    refunds = group(evidence.calls("refund"), payment_of)
-    for call in evidence.calls("pay", "refund"):
+    for call in evidence.calls("pay"):
         if not call.is_success:
             continue
         kept = evidence.orders.get(call.order)
         if kept is None or call.asked["payment_id"] not in kept.payments:
             yield "an acknowledged payment is not in the ledger", evidence.describe(call)
-        elif rule := judge(evidence, call, kept, refunds.get(payment_of(call), [])):
+        elif rule := judge(evidence, call, kept):
             yield rule, f"{evidence.describe(call)}; the order is {kept.status}, with {kept.payments}"
 
-    reported = set(map(payment_of, evidence.calls("pay")))
     for order in evidence.orders.values():
         for payment in order.payments:
-            if (order.id, payment) not in reported:
+            if not any(reports_of(evidence, order.id, payment, action) for action in ("pay", "refund")):
                 yield "the ledger has a payment that nobody reported", f"{payment} of {order.id}"
-        if list(order.payments.values()).count("accepted") != (order.status == "paid"):
+        accepted = sum(payment.status == "accepted" for payment in order.payments.values())
+        if accepted != (order.status == "paid" and not is_free(evidence.sales[order.content.sale], order)):
             yield "an order's status and payments disagree", f"{order.id} is {order.status}: {order.payments}"
 
 
-def may_have_come_while_waiting(evidence: Evidence, call: Call) -> bool:
-    """Such a payment stays `refund_due` when it is reported again after the order's turn has come."""
-    life = [event.order for event in evidence.lives.get(call.order, {}).values()]
-    return call.answer["order"]["place"] is not None and not any(
-        order.status == "pending_payment" and call.asked["payment_id"] not in order.payments for order in life
-    )
-
-
-def judge(evidence: Evidence, call: Call, kept: Order, refunds: list[Call]) -> str | None:
+def judge(evidence: Evidence, call: Call, kept: Order) -> str | None:
     """The rule that the order's final state breaks, given this answer."""
-    told, now = call.answer["payment"]["status"], kept.payments[call.asked["payment_id"]]
-    if call.action == "refund":
-        return None if told == now == "refunded" else "an acknowledged refund is not in the ledger"
-    if now != told and not (now == "refunded" and refunds):
+    name = call.asked["payment_id"]
+    told, now = call.answer["payment"], kept.payments[name]
+    refunds = reports_of(evidence, call.order, name, "refund")
+    if now.reason != told["reason"] or (
+        now.status != told["status"] and not (now.status == "refunded" and refunds)
+    ):
         return "a payment's verdict changed"
-    is_right_amount = call.asked["amount"] == kept.content.amount
-    if told != "accepted":
-        is_payable = is_right_amount and call.answer["order"]["status"] == "pending_payment"
-        is_in_time = is_payable and not may_have_come_while_waiting(evidence, call)
-        return "a payment in time was turned down" if is_in_time else None
-    if not is_right_amount:
+    may_be_overtaken = any(refund.may_have_acted and refund.sent < call.received for refund in refunds)
+    if now.awaited or (now.amount != call.asked["amount"] and not (now.amount is None and may_be_overtaken)):
+        return "a payment is not of the amount that was reported"
+    if now.reason is not None:
+        is_excused = may_be_overtaken and now.reason == "not_payable"
+        return (
+            "a payment in time was turned down" if not is_excused and was_due(evidence, call, kept) else None
+        )
+
+    first_sent = min(report.sent for report in reports_of(evidence, call.order, name, "pay"))
+    if any(refund.is_success and refund.received < first_sent for refund in refunds):
+        return "a payment bought an order although its refund had come first"
+    if call.asked["amount"] != kept.total:
         return "a wrong amount was accepted"
-    if kept.status != ("refunded" if now == "refunded" else "paid"):
+    if kept.status != ("refunded" if now.status == "refunded" else "paid"):
         return "a paid order did not stay paid"
-    restocks = [refund for refund in refunds if refund.asked["restock"]]
-    if kept.holds_units:
-        is_as_asked = not any(refund.is_success for refund in restocks)
-    else:
-        is_as_asked = any(refund.is_success or refund.is_in_doubt for refund in restocks)
-    return None if is_as_asked else "a paid order's units were not kept or restocked as asked"
+    return None
+
+
+def was_due(evidence: Evidence, call: Call, kept: Order) -> bool:
+    """Whether the order awaited just this amount when the payment was first recorded. A repeated report keeps
+    that verdict, even if the order's turn has come or its total has changed since."""
+    name, life = call.asked["payment_id"], evidence.versions(kept)
+    first = next(version for version in life if name in version.payments)
+    is_the_record = first.updated_at == first.payments[name].at  # Or else a lost ledger took that version.
+    return is_the_record and first.status == "pending_payment" and first.total == call.asked["amount"]

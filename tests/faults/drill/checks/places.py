@@ -4,7 +4,6 @@ from collections import Counter
 
 from ..evidence import Evidence, Order, group
 from ..history import Look
-from .overtaken import versions
 from .terms import CLOCK_GRAIN_SECONDS, Breaches, lasting
 
 
@@ -18,7 +17,7 @@ def check(evidence: Evidence) -> Breaches:
 
 
 def check_order(evidence: Evidence, order: Order) -> Breaches:
-    life = versions(evidence, order)
+    life = evidence.versions(order)
     seen = [*(seen for _, seen in evidence.sightings.get(order.id, ())), order]
     first = min((version.version for version in seen if version.place is not None), default=None)
     if first is not None and len(places := {v.place for v in seen if v.version >= first}) > 1:

@@ -5,11 +5,10 @@ have happened until Redis must have caught up with the ledger.
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 from ..evidence import Evidence, Order, group
 from ..history import Fault
-from .terms import RECOVERY_SECONDS, Breaches
+from .terms import RECOVERY_SECONDS, Breaches, rivals_of, stocks
 
 LOSSES = ("kill", "wipe", "roll back", "roll far back", "fail over", "promote stale")
 COMMIT_SECONDS = 15  # `updated_at` is when a transaction began, and it may then wait for a lock.
@@ -24,16 +23,20 @@ def may_lose_writes(fault: Fault, pool: str | None) -> bool:
 
 
 def late_payments(evidence: Evidence) -> Iterator[Order]:
-    for life in evidence.lives.values():
-        for before, after in pairwise(event.order for event in life.values()):
-            if (before.status, after.status) == ("expired", "paid"):
-                yield after
+    """The orders that were paid after they had expired. A lost ledger may have left no event that says so."""
+    for order in evidence.orders.values():
+        if order.bought_by is None or order.payments[order.bought_by].at < order.pay_by:
+            continue
+        life = [event.order for event in evidence.lives.get(order.id, {}).values()]
+        if len(life) < order.version or any(version.status == "expired" for version in life):
+            yield order
 
 
-def competes(late: Order, order: Order) -> bool:
+def competes(evidence: Evidence, late: Order, order: Order) -> bool:
     if order.reason == "limit_reached":
         return late.content.buyer == order.content.buyer
-    return late.content.sku == order.content.sku
+    bounds = stocks(evidence.sales[order.content.sale])
+    return not rivals_of(bounds, order.content.units).isdisjoint(late.content.units)
 
 
 def is_in_sight(faults: list[Fault], began: float, ended: float, order: Order, rejected_at: float) -> bool:
@@ -51,10 +54,12 @@ def check(evidence: Evidence) -> Breaches:
             continue
         first = evidence.lives.get(order.id, {}).get(1)
         rejected_at = (first.order if first else order).updated_at
-        rivals = (late for late in late_by_sale.get(order.content.sale, ()) if competes(late, order))
+        rivals = (
+            late for late in late_by_sale.get(order.content.sale, ()) if competes(evidence, late, order)
+        )
         pool = evidence.sales[order.content.sale].get("redis_pool")
         losses = [(f.began, f.ended) for f in faults if may_lose_writes(f, pool)]
-        causes = losses + [(late.updated_at, late.updated_at) for late in rivals]
+        causes = losses + [(at, at) for at in (late.payments[late.bought_by].at for late in rivals)]
         if not any(is_in_sight(faults, began, ended, order, rejected_at) for began, ended in causes):
             detail = f"{order.id} ({order.reason}) at {evidence.when(rejected_at)}: {order.content}"
             yield "an order was rejected with no cause in sight", detail

@@ -1,11 +1,10 @@
 """Promise 3: soon after the last fault all agree on what is left, and what is left can be bought."""
 
-from collections import Counter
 from math import inf
 
 from ..evidence import Evidence
 from ..history import Look, Recovery
-from .terms import RECOVERY_SECONDS, Breaches, end_of, lasting, stocks
+from .terms import RECOVERY_SECONDS, Breaches, end_of, lasting, stocks, units_held
 
 
 def check(evidence: Evidence) -> Breaches:
@@ -42,10 +41,10 @@ def flaws(look: Look) -> set[tuple[str, str]]:
 
 def check_leftovers(evidence: Evidence) -> Breaches:
     """The drill's last act is to buy all that the ledger has left, in the sales that have not ended."""
-    taken: Counter[tuple[str, str]] = Counter()
-    for order in evidence.orders.values():
-        taken[order.content.sale, order.content.sku] += order.holds_units * order.content.quantity
+    held = units_held(evidence)
     for sale, definition in evidence.sales.items():
-        for sku, stock in stocks(definition).items():
-            if taken[sale, sku] < stock and end_of(definition) == inf:
-                yield "units were left and could not be bought", f"{sale} {sku}: {stock - taken[sale, sku]}"
+        room = {bound: stock - bound.count(held[sale]) for bound, stock in stocks(definition).items()}
+        for sku in (item["sku"] for item in definition["items"]):
+            left = min(units for bound, units in room.items() if sku in bound.skus)
+            if left > 0 and end_of(definition) == inf:
+                yield "units were left and could not be bought", f"{sale} {sku}: {left}"

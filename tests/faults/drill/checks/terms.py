@@ -1,10 +1,12 @@
 """What the checks share."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import pairwise
 from math import inf
+from typing import NamedTuple
 
-from ..evidence import Evidence, seconds
+from ..evidence import Evidence, Order, seconds
 from ..history import Call, Fault, Json, Look
 
 Breaches = Iterator[tuple[str, str]]  # The rule that was broken, and how.
@@ -18,8 +20,45 @@ def item_of(definition: Json, sku: str) -> Json:
     return next(item for item in definition["items"] if item["sku"] == sku)
 
 
-def stocks(definition: Json) -> dict[str, int]:
-    return {item["sku"]: item["stock"] for item in definition["items"]}
+class Bound(NamedTuple):
+    """An item's own stock, or a quota."""
+
+    kind: str
+    name: str
+    skus: frozenset[str]
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+    def count(self, units: Mapping[str, int]) -> int:
+        return sum(units.get(sku, 0) for sku in self.skus)
+
+
+def stocks(definition: Json) -> dict[Bound, int]:
+    """The drill raises them, and never changes which there are."""
+    items = (item for item in definition["items"] if item["stock"] is not None)
+    return {Bound("item", item["sku"], frozenset([item["sku"]])): item["stock"] for item in items} | {
+        Bound("quota", quota["id"], frozenset(quota["skus"])): quota["stock"]
+        for quota in definition.get("quotas", ())
+    }
+
+
+def rivals_of(bounds: Iterable[Bound], skus: Collection[str]) -> set[str]:
+    """These items, and those that share a quota with any of them."""
+    return {sku for bound in bounds if not bound.skus.isdisjoint(skus) for sku in bound.skus}
+
+
+def is_free(definition: Json, order: Order) -> bool:
+    """Such an order is paid as it gets its units, with no payment."""
+    return order.content.amount == order.total == 0 and definition.get("free_orders") != "hold"
+
+
+def units_held(evidence: Evidence) -> defaultdict[str, Counter[str]]:
+    """By the ledger's orders, in each sale."""
+    held: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for order in evidence.orders.values():
+        held[order.content.sale].update(order.held)
+    return held
 
 
 def end_of(definition: Json) -> float:

@@ -17,6 +17,6 @@ struct cart {
     struct cart_line lines[CART_MAX_LINES];
 };
 
-/* Reads the required member `lines` of a request, each with a `sku` and a `quantity` that defaults to 1. Lines of
- * the same SKU are added up. */
+/* Reads the required member `lines` of a request, each with a `sku` and a `quantity` that defaults to 1.
+ * Lines of the same SKU are added up. */
 bool cart_read(const struct json_object *object, int least_count, struct cart *cart);

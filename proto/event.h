@@ -15,7 +15,7 @@ enum event_type {
     EVENT_PAYMENT_REFUNDED,
     EVENT_SALE_SNAPSHOT, /* A snapshot repeats a state that was announced before. */
     EVENT_ORDER_SNAPSHOT,
-    EVENT_ORDER_RANKED, /* A waiting order has got its place. */
+    EVENT_ORDER_RANKED,  /* A waiting order has got its place. */
     EVENT_ORDER_UPDATED, /* The shop has patched it. */
     EVENT_TYPE_COUNT,
 };

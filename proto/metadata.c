@@ -35,7 +35,8 @@ bool metadata_read(const struct json_object *object, char **text) {
         if (count == METADATA_MAX_KEYS)
             return json_refuse(object, "metadata", "must have at most %d keys", METADATA_MAX_KEYS);
         if (key.len == 0 || key.len > METADATA_MAX_KEY_BYTES || !text_is_printable(key))
-            return json_refuse(object, "metadata", "must have keys of 1 to %d bytes, without control characters",
+            return json_refuse(object, "metadata",
+                               "must have keys of 1 to %d bytes, without control characters",
                                METADATA_MAX_KEY_BYTES);
         if (!cJSON_IsString(member)) return json_refuse(&metadata, member->string, "must be a string");
         bytes += key.len + strlen(member->valuestring);

@@ -1,5 +1,6 @@
-/* The shop's own notes on a sale, an item or an order. Seckill only keeps them, and never shows them to buyers.
- * They are held as JSON with sorted keys, so that equal notes are equal text, or as NULL if there are none. */
+/* The shop's own notes on a sale, an item or an order. Seckill only keeps them, and never shows them to
+ * buyers. They are held as JSON with sorted keys, so that equal notes are equal text, or as NULL if there are
+ * none. */
 #pragma once
 
 #include "common/base/buffer.h"

@@ -52,8 +52,8 @@ void order_copy(struct order *to, const struct order *from) {
 }
 
 void order_clear(struct order *order) {
-    if (order->cart == NULL && order->payments == NULL && order->refunds == NULL && order->adjustments == NULL &&
-        order->metadata == NULL)
+    if (order->cart == NULL && order->payments == NULL && order->refunds == NULL &&
+        order->adjustments == NULL && order->metadata == NULL)
         return; /* As for every refusal. */
     free(order->cart);
     free(order->payments);
@@ -112,12 +112,15 @@ static bool has_fitting_lines(const struct order *order) {
         int64_t cost;
         if (line.kept < 0 || (line.kept < line.quantity && !was_paid) || listed[i] > order->restocked.of[i] ||
             order_find_line(order, line.sku) != (ptrdiff_t)i ||
-            __builtin_mul_overflow(line.price, line.quantity, &cost) || __builtin_add_overflow(amount, cost, &amount))
+            __builtin_mul_overflow(line.price, line.quantity, &cost) ||
+            __builtin_add_overflow(amount, cost, &amount))
             return false;
         quantity += line.quantity;
     }
-    if (order->holds_units != (order_status_holds_units(order->status) && order_keeps_units(order))) return false;
-    bool has_waited = order->status == ORDER_WAITING || order->place != PLACE_NONE || order->tier != TIER_NONE;
+    if (order->holds_units != (order_status_holds_units(order->status) && order_keeps_units(order)))
+        return false;
+    bool has_waited =
+        order->status == ORDER_WAITING || order->place != PLACE_NONE || order->tier != TIER_NONE;
     return quantity == order->quantity && (!order_is_cart(order) || (amount == order->amount && !has_waited));
 }
 
@@ -142,8 +145,8 @@ static bool has_fitting_money(const struct order *order) {
 
 bool order_is_coherent(const struct order *order) {
     return order->status != ORDER_QUEUED && order->version > 0 &&
-           (order->reason != REASON_NONE) == (order->status == ORDER_REJECTED) && has_fitting_deadline(order) &&
-           has_fitting_lines(order) && has_fitting_money(order);
+           (order->reason != REASON_NONE) == (order->status == ORDER_REJECTED) &&
+           has_fitting_deadline(order) && has_fitting_lines(order) && has_fitting_money(order);
 }
 
 /* Lines. */
@@ -257,7 +260,8 @@ struct refund *order_add_refund(struct order *order) {
 }
 
 struct adjustment *order_add_adjustment(struct order *order) {
-    order->adjustments = alloc_resize(order->adjustments, order->adjustment_count + 1, sizeof *order->adjustments);
+    order->adjustments =
+        alloc_resize(order->adjustments, order->adjustment_count + 1, sizeof *order->adjustments);
     return memset(&order->adjustments[order->adjustment_count++], 0, sizeof *order->adjustments);
 }
 
@@ -275,7 +279,8 @@ static const struct payment *inferred_buying_payment(const struct order *order) 
     for (size_t i = 0; i < order->payment_count; i++) {
         const struct payment *payment = &order->payments[i];
         if (payment->status == PAYMENT_ACCEPTED ||
-            (payment->status == PAYMENT_REFUNDED && order->status == ORDER_REFUNDED && is_of_amount(order, payment)))
+            (payment->status == PAYMENT_REFUNDED && order->status == ORDER_REFUNDED &&
+             is_of_amount(order, payment)))
             return payment;
     }
     return NULL;

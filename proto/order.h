@@ -1,5 +1,5 @@
-/* An order, with its lines and its money. transition.h has the changes that it can go through, and order_json.h
- * its JSON. The enums' values are stored (see packed.h), so add only to their ends. */
+/* An order, with its lines and its money. transition.h has the changes that it can go through, and
+ * order_json.h its JSON. The enums' values are stored (see packed.h), so add only to their ends. */
 #pragma once
 
 #include "common/base/buffer.h"
@@ -75,7 +75,8 @@ struct line_units {
     int32_t of[CART_MAX_LINES];
 };
 
-/* A refund that came with an id. One without is always of all that is left, so its payment's status tells it. */
+/* A refund that came with an id. One without is always of all that is left, so its payment's status tells it.
+ */
 struct refund {
     char id[PAYMENT_ID_SIZE];
     size_t payment; /* Its position among the order's. */
@@ -93,10 +94,10 @@ struct order {
     enum order_status status;
     enum order_reason reason;
     bool holds_units;
-    bool is_given_up; /* Its buyer cancelled it as a hold, in a sale with `max_abandoned`. */
-    enum tier tier;   /* The orders that have one are the draw's list, and have a ticket. */
-    int64_t place;    /* In its item's line, or PLACE_NONE. */
-    int64_t version;  /* 0 until the ledger has written it: it is then queued, or waiting. */
+    bool is_given_up;         /* Its buyer cancelled it as a hold, in a sale with `max_abandoned`. */
+    enum tier tier;           /* The orders that have one are the draw's list, and have a ticket. */
+    int64_t place;            /* In its item's line, or PLACE_NONE. */
+    int64_t version;          /* 0 until the ledger has written it: it is then queued, or waiting. */
     int64_t quantity, amount; /* Of all its lines. */
     int64_t created_at_ms, updated_at_ms, pay_by_ms;
     struct line_units restocked; /* What refunds have put back on sale. */
@@ -179,12 +180,13 @@ bool order_same_units(const struct order *a, const struct order *b);
 /* Money. */
 
 int64_t order_total(const struct order *order); /* The amount and the adjustments: what is to be paid. */
-int64_t order_owed(const struct order *order);  /* What the shop has yet to refund of payments that are due. */
+int64_t order_owed(const struct order *order); /* What the shop has yet to refund of payments that are due. */
 
 /* A payment whose amount was not reported is taken to be of the order's total. */
 int64_t order_paid_by(const struct order *order, const struct payment *payment);
 int64_t order_refunded_of(const struct order *order, const struct payment *payment);
-int64_t order_listed_refunds_of(const struct order *order, const struct payment *payment); /* Those with ids. */
+int64_t order_listed_refunds_of(const struct order *order,
+                                const struct payment *payment); /* Those with ids. */
 
 struct payment *order_find_payment(const struct order *order, const char *payment_id);
 struct payment *order_find_buying_payment(const struct order *order); /* Even if it has been refunded. */
@@ -195,9 +197,9 @@ struct payment *order_add_payment(struct order *order);
 struct refund *order_add_refund(struct order *order);
 struct adjustment *order_add_adjustment(struct order *order);
 
-/* Details. Most orders are plain: they have one line, and no adjustments, metadata or refunds with ids. A plain
- * order is stored in the first version of each format, which has no place for its restocked units or its
- * payments' reasons. Both follow from the rest, and a reader infers them. */
+/* Details. Most orders are plain: they have one line, and no adjustments, metadata or refunds with ids. A
+ * plain order is stored in the first version of each format, which has no place for its restocked units or
+ * its payments' reasons. Both follow from the rest, and a reader infers them. */
 
 bool order_has_details(const struct order *order);
 bool order_has_inferable_reasons(const struct order *order);

@@ -1,4 +1,5 @@
-/* An order's JSON, as the APIs, the events and the requests have it, and the parts of it that PostgreSQL keeps. */
+/* An order's JSON, as the APIs, the events and the requests have it, and the parts of it that PostgreSQL
+ * keeps. */
 #pragma once
 
 #include "proto/order.h"
@@ -10,7 +11,8 @@ order_writer order_write_for_buyer; /* Without the metadata. */
 order_writer order_write_purchase;  /* The members that never change, and `lines` only for a cart. */
 order_writer order_write_details;   /* `lines`, `adjustments`, `refunds` and `metadata`. */
 void payment_write(const struct order *order, const struct payment *payment, struct buffer *out);
-void orders_write(const struct order *orders, size_t count, order_writer *write, struct buffer *out); /* `orders`. */
+void orders_write(const struct order *orders, size_t count, order_writer *write,
+                  struct buffer *out); /* `orders`. */
 
 /* These write elements into a JSON array that is open. */
 order_writer order_write_lines, order_write_adjustments, order_write_payments, order_write_refunds;
@@ -32,7 +34,7 @@ bool order_read_tier(const struct json_object *object, struct order *order);
 /* Adds the member `adjustments`, if there is one, to the order's. */
 bool order_read_adjustments(const struct json_object *object, struct order *order);
 
-/* Read an array of payments, and then an object of details, into an order that has all else. Either text may be
- * empty. */
+/* Read an array of payments, and then an object of details, into an order that has all else. Either text may
+ * be empty. */
 bool order_read_payments(struct order *order, struct slice text, struct error *error);
 bool order_read_details(struct order *order, struct slice text, struct error *error);

@@ -14,4 +14,5 @@ bool order_patch_read(struct slice body, struct order_patch *patch, struct error
 
 /* Changes `order`, a copy to give to order_update. False if the order does not allow the patch. A member that
  * would change nothing is allowed in any status, so that a patch can be repeated. */
-bool order_patch_apply(const struct order_patch *patch, struct order *order, int64_t now_ms, struct problem *problem);
+bool order_patch_apply(const struct order_patch *patch, struct order *order, int64_t now_ms,
+                       struct problem *problem);

@@ -45,7 +45,8 @@ bool order_read_purchase(const struct json_object *object, struct order *order) 
         return false;
     }
     order->updated_at_ms = order->created_at_ms;
-    return json_member(object, "lines") != NULL ? read_lines(object, order) : sku_read(object, "sku", order->sku);
+    return json_member(object, "lines") != NULL ? read_lines(object, order)
+                                                : sku_read(object, "sku", order->sku);
 }
 
 bool order_read_tier(const struct json_object *object, struct order *order) {
@@ -122,7 +123,8 @@ static bool read_refunds(const struct json_object *object, struct order *order) 
 bool order_read_adjustments(const struct json_object *object, struct order *order) {
     static const char *const members[] = {"name", "amount", NULL};
     const cJSON *array = NULL, *node;
-    if (!json_read_array(object, "adjustments", JSON_NULLABLE, 0, ORDER_MAX_ADJUSTMENTS, &array)) return false;
+    if (!json_read_array(object, "adjustments", JSON_NULLABLE, 0, ORDER_MAX_ADJUSTMENTS, &array))
+        return false;
     cJSON_ArrayForEach (node, array) {
         char path[32];
         snprintf(path, sizeof path, "adjustments[%zu]", order->adjustment_count);
@@ -184,6 +186,7 @@ bool order_read(const struct json_object *object, struct order *order) {
     order->reason = (enum order_reason)reason;
     order->is_given_up = is_abandoned && order->status != ORDER_EXPIRED;
     if (json_member(object, "lines") == NULL) order_infer_restocked(order);
-    if (!read_payments(payments, order, object->error) || !read_details_but_lines(object, order)) return false;
+    if (!read_payments(payments, order, object->error) || !read_details_but_lines(object, order))
+        return false;
     return order_is_coherent(order) || json_refuse(object, "status", "does not fit the rest of the order");
 }

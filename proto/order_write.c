@@ -5,7 +5,8 @@
 #include "common/json/write.h"
 #include "proto/metadata.h"
 
-static void write_array(const struct order *order, const char *name, order_writer *write, struct buffer *out) {
+static void write_array(const struct order *order, const char *name, order_writer *write,
+                        struct buffer *out) {
     json_begin_array(out, name);
     write(order, out);
     json_end_array(out);
@@ -37,7 +38,8 @@ void payment_write(const struct order *order, const struct payment *payment, str
     json_put_string(out, "status", payment_status_names[payment->status]);
     json_put_optional(out, "amount", payment->amount, AMOUNT_NONE);
     json_put_time(out, "at", payment->at_ms);
-    json_put_string(out, "reason", payment->reason != PAYMENT_BOUGHT ? payment_reason_names[payment->reason] : NULL);
+    json_put_string(out, "reason",
+                    payment->reason != PAYMENT_BOUGHT ? payment_reason_names[payment->reason] : NULL);
     json_put_integer(out, "refunded", order_refunded_of(order, payment));
     json_put_bool(out, "awaited", payment->is_awaited);
 }
@@ -68,7 +70,8 @@ static void write_refund(const struct order *order, const struct refund *refund,
     json_end_object(out);
 }
 
-/* The money and units that went back without a refund's id are shown as one refund, so that the list adds up. */
+/* The money and units that went back without a refund's id are shown as one refund, so that the list adds up.
+ */
 static void write_unlisted_refund(const struct order *order, size_t index, struct buffer *out) {
     const struct payment *payment = &order->payments[index];
     struct refund rest = {.payment = index, .at_ms = TIME_NONE};
@@ -76,7 +79,8 @@ static void write_unlisted_refund(const struct order *order, size_t index, struc
     bool has_units = false;
     for (size_t i = 0; payment->reason == PAYMENT_BOUGHT && i < order_line_count(order); i++) {
         rest.restocked.of[i] = order->restocked.of[i];
-        for (size_t j = 0; j < order->refund_count; j++) rest.restocked.of[i] -= order->refunds[j].restocked.of[i];
+        for (size_t j = 0; j < order->refund_count; j++)
+            rest.restocked.of[i] -= order->refunds[j].restocked.of[i];
         has_units |= rest.restocked.of[i] > 0;
     }
     if (rest.amount > 0 || has_units) write_refund(order, &rest, out);

@@ -60,7 +60,8 @@ static void pack_details(const struct order *order, struct buffer *out) {
         pack_integer(out, (int64_t)refund->payment, 1);
         pack_integer(out, refund->amount, AMOUNT_BYTES);
         pack_integer(out, refund->at_ms, TIME_BYTES);
-        for (size_t j = 0; j < order_line_count(order); j++) pack_integer(out, refund->restocked.of[j], UNITS_BYTES);
+        for (size_t j = 0; j < order_line_count(order); j++)
+            pack_integer(out, refund->restocked.of[j], UNITS_BYTES);
     }
     pack_order_lines(order, out);
 }
@@ -76,11 +77,13 @@ static void pack_line(const struct order *order, struct buffer *out) {
 
 void order_pack(const struct order *order, struct buffer *out) {
     struct slice sku = slice_of(order->sku);
-    bool has_line = needs_line(order), has_details = order_has_details(order) || !order_has_inferable_reasons(order);
+    bool has_line = needs_line(order),
+         has_details = order_has_details(order) || !order_has_inferable_reasons(order);
     struct packed_head head;
     FIELD_SET(head.created_at, order->created_at_ms);
     FIELD_SET(head.version, order->version);
-    FIELD_SET(head.holding, order_holding(order) + has_line * PACKED_WITH_LINE + has_details * PACKED_WITH_DETAILS);
+    FIELD_SET(head.holding,
+              order_holding(order) + has_line * PACKED_WITH_LINE + has_details * PACKED_WITH_DETAILS);
     FIELD_SET(head.quantity, order_is_cart(order) ? order->cart->quantity : order->quantity);
     FIELD_SET(head.sku, sku.len);
     buffer_add(out, slice_bytes(&head, sizeof head));
@@ -123,7 +126,8 @@ static void unpack_order_lines(struct unpacker *in, struct order *order, size_t 
         in->failed |= !sku_is_valid(sku) || !slice_copy(sku, lines[i].sku, sizeof lines[i].sku);
         lines[i].quantity = check_units(in, FIELD_GET(packed.quantity), ORDER_MAX_QUANTITY);
         lines[i].price = FIELD_GET(packed.price);
-        order->restocked.of[i] = (int32_t)lines[i].quantity - check_units(in, FIELD_GET(packed.kept), lines[i].quantity);
+        order->restocked.of[i] =
+            (int32_t)lines[i].quantity - check_units(in, FIELD_GET(packed.kept), lines[i].quantity);
     }
     int64_t len = (int64_t)(start_len - in->rest.len);
     in->failed |= unpack_integer(in, LINES_LENGTH_BYTES) != len || count == 0;

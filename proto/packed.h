@@ -12,8 +12,8 @@
  *                     the length of those lines 2, so that a script can find them from the end
  *     with the line:  struct packed_line
  *
- * A field that may be none (-1) is stored plus one. The last two parts are there only if the order needs them, and
- * their flags make the formats 2 to 4. */
+ * A field that may be none (-1) is stored plus one. The last two parts are there only if the order needs
+ * them, and their flags make the formats 2 to 4. */
 #pragma once
 
 #include "common/base/pack.h"
@@ -24,7 +24,7 @@
 #define PACKED_WITH_LINE 16 /* The flags that are added to the holding. */
 #define PACKED_WITH_DETAILS 32
 #define LINES_LENGTH_BYTES 2
-#define PACKED_EXPIRED 4    /* ORDER_EXPIRED, for Lua. */
+#define PACKED_EXPIRED 4 /* ORDER_EXPIRED, for Lua. */
 #define AMOUNT_BYTES 7
 
 /* The part that Redis's scripts read too. They take its layout from here: see common/embed.cmake. */
@@ -35,10 +35,11 @@ struct packed_head {
      * reader, a record of a later format has an invalid holding, and is unreadable. */
     uint8_t holding[1];
     uint8_t quantity[4]; /* Of the first line. */
-    uint8_t sku[1]; /* Its length. */
+    uint8_t sku[1];      /* Its length. */
 };
 
-/* One of the order's own lines, in a record with details. The scripts count these, and not the head's units. */
+/* One of the order's own lines, in a record with details. The scripts count these, and not the head's units.
+ */
 struct packed_order_line {
     uint8_t quantity[4];
     uint8_t kept[4];

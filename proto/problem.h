@@ -20,7 +20,7 @@
     X(LIMIT_REACHED, "limit_reached", 409)                                                                   \
     X(LINE_FULL, "line_full", 409)                                                                           \
     X(TOO_MANY_ABANDONED, "too_many_abandoned", 409)                                                         \
-    X(PRICE_CHANGED, "price_changed", 409) \
+    X(PRICE_CHANGED, "price_changed", 409)                                                                   \
     X(ARCHIVED, "archived", 410)                                                                             \
     X(KEY_REUSED, "idempotency_key_reused", 422)                                                             \
     X(RATE_LIMITED, "rate_limited", 429)                                                                     \

@@ -68,7 +68,8 @@ static void write_counts(const struct sale *sale, const struct quota *quota, con
     json_put_integer(out, "paid", paid);
 }
 
-void quotas_write(const struct sale *sale, const struct sale_counts *counts, const char *name, struct buffer *out) {
+void quotas_write(const struct sale *sale, const struct sale_counts *counts, const char *name,
+                  struct buffer *out) {
     json_begin_array(out, name);
     for (const struct quota *quota = sale->quotas; quota < sale->quotas + sale->quota_count; quota++) {
         json_begin_object(out, NULL);

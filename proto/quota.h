@@ -1,5 +1,5 @@
-/* Quotas: capacity that items share, as adults and children share a hall. A unit needs room in its item and in
- * each of that item's quotas. What a quota has taken is what its items have. */
+/* Quotas: capacity that items share, as adults and children share a hall. A unit needs room in its item and
+ * in each of that item's quotas. What a quota has taken is what its items have. */
 #pragma once
 
 #include "proto/sale.h"
@@ -8,7 +8,8 @@
 bool quotas_read(const struct json_object *object, struct sale *sale);
 
 /* Writes them as a JSON array, whose `name` is as in common/json/write.h. `counts` may be NULL. */
-void quotas_write(const struct sale *sale, const struct sale_counts *counts, const char *name, struct buffer *out);
+void quotas_write(const struct sale *sale, const struct sale_counts *counts, const char *name,
+                  struct buffer *out);
 
 const struct quota *quota_find(const struct sale *sale, const char *id); /* Or NULL. */
 

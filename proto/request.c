@@ -42,7 +42,8 @@ static bool read_request(const struct json_object *object, struct order_request 
     bool waits = false;
     if (!order_read_purchase(object, order) || !json_read_bool(object, "wait", JSON_OPTIONAL, &waits))
         return false;
-    order_set_queued(order, order->created_at_ms); /* The purchase alone counts, not what has been restocked. */
+    order_set_queued(order,
+                     order->created_at_ms); /* The purchase alone counts, not what has been restocked. */
     if (!waits) return true;
     if (order_is_cart(order)) return json_refuse(object, "wait", "cannot go with several lines");
     order_set_waiting(order, TIER_NONE);

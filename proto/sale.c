@@ -75,9 +75,10 @@ void item_write_stock(const struct item *item, struct buffer *out) {
     json_put_optional(out, "stock", item->has_null_stock ? -1 : item->stock, -1);
 }
 
-/* A stored item has `metadata` only if it has any: the first release refuses an item with a member it lacks. */
-static void write_item(const struct item *item, const struct item_counts *counts, const struct quota_room *room,
-                       struct buffer *out) {
+/* A stored item has `metadata` only if it has any: the first release refuses an item with a member it lacks.
+ */
+static void write_item(const struct item *item, const struct item_counts *counts,
+                       const struct quota_room *room, struct buffer *out) {
     json_begin_object(out, NULL);
     item_write_terms(item, out);
     item_write_stock(item, out);
@@ -86,7 +87,8 @@ static void write_item(const struct item *item, const struct item_counts *counts
         json_put_integer(out, "available", quota_room_shown_for(room, item, counts->held + counts->paid));
         json_put_integer(out, "held", counts->held);
         json_put_integer(out, "paid", counts->paid);
-        json_put_integer(out, "refunded", MIN(counts->refunded, counts->paid)); /* They are read a moment apart. */
+        json_put_integer(out, "refunded",
+                         MIN(counts->refunded, counts->paid)); /* They are read a moment apart. */
         json_put_integer(out, "waiting", counts->waiting);
         json_put_integer(out, "serving", counts->serving);
     }

@@ -98,7 +98,7 @@ struct sale_counts {
     int64_t buyers;
     struct item_counts {
         int64_t held, paid, waiting, serving;
-        int64_t refunded; /* Those of `paid` whose orders are refunded. */
+        int64_t refunded;    /* Those of `paid` whose orders are refunded. */
     } items[SALE_MAX_ITEMS]; /* In the order of the sale's items. */
 };
 
@@ -107,7 +107,8 @@ struct sale_counts {
 struct sale *sale_parse(struct slice text, struct error *error);
 
 /* The same for a PATCH: `stored` with the members that `text` gives. Those of `vip`, `draw` and
- * `eligible` are merged too, as are items with the same `sku` and quotas with the same `id`; other items and quotas are added at the end. */
+ * `eligible` are merged too, as are items with the same `sku` and quotas with the same `id`; other items and
+ * quotas are added at the end. */
 struct sale *sale_parse_patch(const struct sale *stored, struct slice text, struct error *error);
 
 /* Whether `next`, from either of those, may replace `stored`, which is NULL for a new sale. */

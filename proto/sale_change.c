@@ -69,7 +69,8 @@ static bool check_size(const struct sale *sale, struct problem *problem) {
     buffer_free(&text);
     return len <= SALE_MAX_BYTES ||
            problem_set(problem, PROBLEM_INVALID_REQUEST,
-                       "the sale would be %zu bytes of JSON, and may be %d: shorten its `metadata`", len, SALE_MAX_BYTES);
+                       "the sale would be %zu bytes of JSON, and may be %d: shorten its `metadata`", len,
+                       SALE_MAX_BYTES);
 }
 
 bool sale_change_check(const struct sale *stored, const struct sale *next, int64_t now_ms,

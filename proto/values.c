@@ -22,8 +22,8 @@ static bool has_space_at_an_end(struct slice text) {
     static const char *const spaces[] = {" ", "\u00a0", "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff"};
     for (size_t i = 0; i < COUNT_OF(spaces); i++) {
         size_t len = strlen(spaces[i]);
-        if (len <= text.len &&
-            (memcmp(text.data, spaces[i], len) == 0 || memcmp(text.data + text.len - len, spaces[i], len) == 0))
+        if (len <= text.len && (memcmp(text.data, spaces[i], len) == 0 ||
+                                memcmp(text.data + text.len - len, spaces[i], len) == 0))
             return true;
     }
     return false;
@@ -55,7 +55,8 @@ bool sku_read(const struct json_object *object, const char *member, char sku[SKU
     return read_by_rule(object, member, sku_is_valid, SKU_RULE, sku, SKU_SIZE);
 }
 
-bool sku_read_element(const struct json_object *object, const char *name, const cJSON *element, char sku[SKU_SIZE]) {
+bool sku_read_element(const struct json_object *object, const char *name, const cJSON *element,
+                      char sku[SKU_SIZE]) {
     cJSON member = *element, parent = {.type = cJSON_Object, .child = &member};
     member.string = (char *)name;
     return sku_read(&(struct json_object){&parent, object->path, object->error}, name, sku);
@@ -82,8 +83,8 @@ static const char iso_4217_codes[] =
     "VED VES VND VUV WST XAD XAF XAG XAU XBA XBB XBC XBD XCD XCG XDR XOF XPD XPF XPT XSU XTS XUA XXX YER "
     "ZAR ZMW ZWG ";
 
-static bool read_money(const struct json_object *object, const char *member, enum json_need need, int64_t least,
-                       int64_t *amount) {
+static bool read_money(const struct json_object *object, const char *member, enum json_need need,
+                       int64_t least, int64_t *amount) {
     const cJSON *node = json_member(object, member);
     if (!json_has_fraction_or_exponent(node) &&
         json_read_integer(object, member, need, least, JSON_MAX_INTEGER, amount))

@@ -1,5 +1,5 @@
-/* The values that several documents share: names, SKUs, buyers, money and format versions. Each `_read` function
- * reads one member of a JSON object, and on failure sets the object's error. */
+/* The values that several documents share: names, SKUs, buyers, money and format versions. Each `_read`
+ * function reads one member of a JSON object, and on failure sets the object's error. */
 #pragma once
 
 #include "common/base/buffer.h"
@@ -26,7 +26,8 @@ bool sku_read(const struct json_object *object, const char *member, char sku[SKU
 bool buyer_read(const struct json_object *object, const char *member, char buyer[BUYER_SIZE]);
 
 /* Reads an element of one of the object's arrays. An error calls it `name`, such as "skus[2]". */
-bool sku_read_element(const struct json_object *object, const char *name, const cJSON *element, char sku[SKU_SIZE]);
+bool sku_read_element(const struct json_object *object, const char *name, const cJSON *element,
+                      char sku[SKU_SIZE]);
 
 /* Fails unless the member, a stored document's format version, is `known`. */
 bool format_read(const struct json_object *object, const char *member, int64_t known);
@@ -41,8 +42,8 @@ bool currency_read(const struct json_object *object, char currency[CURRENCY_SIZE
 
 bool currency_is_iso_4217(const char currency[CURRENCY_SIZE]);
 
-/* Whether the values of `If-Match` headers, each followed by a comma, allow a change to this version. Empty allows
- * any. A version may be quoted as in RFC 9110, bare, or made weak by a proxy. */
+/* Whether the values of `If-Match` headers, each followed by a comma, allow a change to this version. Empty
+ * allows any. A version may be quoted as in RFC 9110, bare, or made weak by a proxy. */
 bool if_match_allows(const char *list, int64_t version);
 
 /* Writes a time that the shop gave. One in whole seconds comes back without a fraction. */

@@ -25,7 +25,7 @@ enum define_argument {
     DEFINE_TOKEN,
     DEFINE_DOCUMENT,
     DEFINE_QUOTAS, /* A JSON array, or empty if there are none. */
-    DEFINE_ITEMS, /* From here on, each item's SKU, stock and limit. */
+    DEFINE_ITEMS,  /* From here on, each item's SKU, stock and limit. */
 };
 
 void stock_apply(struct redis *redis, int shards, const struct order *orders, size_t count,

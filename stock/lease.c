@@ -219,7 +219,8 @@ bool lease_refuses(const struct lease *lease, const struct item *item, const str
     bool must_wait = lease_shows_open_draw(lease);
     bool would_wait = must_wait || (may_wait && lease->sale->max_waiting > 0);
     if (state == SALE_OPEN) {
-        bool has_units = stock_on_sale(count) > 0 || (lease->sale->shards > 1 && shard->counts[index].spare > 0);
+        bool has_units =
+            stock_on_sale(count) > 0 || (lease->sale->shards > 1 && shard->counts[index].spare > 0);
         bool has_room = !count->line.is_full || count->line.waiting < lease->sale->max_waiting;
         if ((has_units && !must_wait) || (would_wait && has_room)) return false;
     }

@@ -108,7 +108,8 @@ bool stock_has_on_sale(const struct sale *sale, const struct stock_count *counts
     for (size_t i = 0; i < order_line_count(order); i++) {
         struct order_line line = order_line(order, i);
         const struct item *item = sale_find_item(sale, line.sku);
-        if (item == NULL || quota_room_allows(&room, item, stock_on_sale(&counts[item - sale->items])) < line.quantity)
+        if (item == NULL ||
+            quota_room_allows(&room, item, stock_on_sale(&counts[item - sale->items])) < line.quantity)
             return false;
         quota_room_take(&room, item, line.quantity);
     }

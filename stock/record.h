@@ -67,17 +67,17 @@ struct size_record {
 struct line_count {
     int64_t waiting, smallest, served, serving;
     bool is_full;
-    /* The free units fit an order that waits for this item, or for another in one of its quotas. So no purchase
-     * can have them. */
+    /* The free units fit an order that waits for this item, or for another in one of its quotas. So no
+     * purchase can have them. */
     bool keeps_units;
 };
 
 /* An item's counts, in one shard or in all together. Fields named as in item_record mean the same. */
 struct stock_count {
     int64_t stock, limit, unpaid, paid, orders, versions, wanted, least_wanted;
-    int64_t available;      /* Of the whole stock. Never below 0. */
-    int64_t spare;          /* Allotted and not taken. Over all shards, it should equal `available`. */
-    int64_t queued;         /* Orders that the ledger is not known to have. */
+    int64_t available; /* Of the whole stock. Never below 0. */
+    int64_t spare;     /* Allotted and not taken. Over all shards, it should equal `available`. */
+    int64_t queued;    /* Orders that the ledger is not known to have. */
 
     /* These are all 0 in a sale of several shards. */
     struct line_count line;

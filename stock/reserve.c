@@ -13,8 +13,8 @@ enum reserve_reply {
     REPLY_UNSENT_ID, /* Empty if nothing was accepted. */
     REPLY_OUTCOMES,  /* A byte for each purchase: an `enum reserve_outcome`. */
     REPLY_TIER,      /* Of those that entered a draw. */
-    /* From here on, the earlier order's entry for each RESERVE_REPEATED, and the line for each refusal of a cart
-     * that blames one. */
+    /* From here on, the earlier order's entry for each RESERVE_REPEATED, and the line for each refusal of a
+     * cart that blames one. */
     REPLY_DETAILS,
 };
 
@@ -56,7 +56,7 @@ static enum reserve_outcome take_earlier_order(struct reservation *reservation, 
     reservation->is_damaged = !record_read_entry(entry, &earlier);
     if (reservation->is_damaged) return RESERVE_UNKNOWN;
     bool is_same = order->sku[0] != '\0' ? order_same_units(&earlier, order)
-                   : !order_is_cart(&earlier) && earlier.quantity == order->quantity;
+                                         : !order_is_cart(&earlier) && earlier.quantity == order->quantity;
     order_clear(order);
     *order = earlier;
     return is_same ? RESERVE_REPEATED : RESERVE_KEY_REUSED;
@@ -80,7 +80,8 @@ bool reserve_read(enum call_status status, const redisReply *reply, struct reser
         if (outcome == RESERVE_JOINED_LINE) order_set_waiting(order, TIER_NONE);
         if (outcome == RESERVE_ENTERED_DRAW) order_set_waiting(order, tier);
         if (order_is_cart(order) && reserve_blames_line(outcome))
-            reservations[i]->refused_line = (size_t)redis_reply_integer(reply, next_detail++) % order->cart_count;
+            reservations[i]->refused_line =
+                (size_t)redis_reply_integer(reply, next_detail++) % order->cart_count;
         if (outcome == RESERVE_REPEATED)
             outcome = take_earlier_order(reservations[i], redis_reply_slice(reply, next_detail++));
         reservations[i]->outcome = outcome < RESERVE_OUTCOME_COUNT ? outcome : RESERVE_UNKNOWN;

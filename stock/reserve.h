@@ -39,15 +39,16 @@ static inline bool reserve_made_order(enum reserve_outcome outcome) {
 
 /* Whether a refusal of a cart is because of one of its lines. */
 static inline bool reserve_blames_line(enum reserve_outcome outcome) {
-    return outcome == RESERVE_SOLD_OUT || outcome == RESERVE_SOLD_OUT_FOR_NOW || outcome == RESERVE_TOO_FEW_LEFT ||
-           outcome == RESERVE_ITEM_LIMIT;
+    return outcome == RESERVE_SOLD_OUT || outcome == RESERVE_SOLD_OUT_FOR_NOW ||
+           outcome == RESERVE_TOO_FEW_LEFT || outcome == RESERVE_ITEM_LIMIT;
 }
 
 struct reservation {
     struct order *order; /* Queued; Redis sets its time. Only a repeat may have no SKU. */
     int64_t waited_ms;   /* For its turn in a leaky bucket. A double click counts from the arrival. */
-    bool may_wait;       /* If the units are not to be had, join the line. Before a draw's close, all do. A cart cannot. */
-    bool must_repeat;    /* Find the buyer's earlier order for this key, and reserve nothing. */
+    bool may_wait;    /* If the units are not to be had, join the line. Before a draw's close, all do. A cart
+                         cannot. */
+    bool must_repeat; /* Find the buyer's earlier order for this key, and reserve nothing. */
     enum reserve_outcome outcome;
     size_t refused_line; /* See reserve_blames_line. */
     bool is_damaged; /* With RESERVE_UNKNOWN: the earlier order is unreadable. Call stock_report_damage. */

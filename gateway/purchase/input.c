@@ -31,7 +31,8 @@ static bool read_body(struct slice text, struct parsed_body *body, struct error 
     body->text.len = 0;
     body->expected_amount = AMOUNT_NONE;
     struct json_object object = {.path = "", .error = error};
-    bool valid = json_read_body(text, members, &object) && read_lines(&object, body) && read_wait(&object, body) &&
+    bool valid = json_read_body(text, members, &object) && read_lines(&object, body) &&
+                 read_wait(&object, body) &&
                  money_read(&object, "expected_amount", JSON_NULLABLE, &body->expected_amount);
     cJSON_Delete((cJSON *)object.node);
     if (valid) buffer_add(&body->text, text);

@@ -57,15 +57,19 @@ static enum purchase_phase refuse_as_rate_limited(struct purchase *purchase) {
     return refuse(purchase, error_rate_limited(admission->refused_by, admission->wait_ms, scratch));
 }
 
-static enum purchase_phase refuse_for_outcome(struct purchase *purchase, enum reserve_outcome outcome, size_t line) {
+static enum purchase_phase refuse_for_outcome(struct purchase *purchase, enum reserve_outcome outcome,
+                                              size_t line) {
     struct buyer_request *request = &purchase->request;
-    if (!purchase->input.has_lines || !reserve_blames_line(outcome)) return refuse(purchase, error_for_outcome(outcome));
-    return refuse(purchase, error_for_line(outcome, order_line(&request->order, line).sku, &request->context->body));
+    if (!purchase->input.has_lines || !reserve_blames_line(outcome))
+        return refuse(purchase, error_for_outcome(outcome));
+    return refuse(purchase,
+                  error_for_line(outcome, order_line(&request->order, line).sku, &request->context->body));
 }
 
 static enum purchase_phase refuse_as_no_repeat(struct purchase *purchase) {
     struct buyer_request *request = &purchase->request;
-    if (purchase->repeat_only != REPEAT_ONLY_PRICE_CHANGED) return refuse(purchase, error_for_reason(purchase->repeat_only));
+    if (purchase->repeat_only != REPEAT_ONLY_PRICE_CHANGED)
+        return refuse(purchase, error_for_reason(purchase->repeat_only));
     return refuse(purchase, error_price_changed(request->order.amount, &request->context->body));
 }
 
@@ -152,7 +156,8 @@ static bool is_eligible(struct purchase *purchase, const struct eligibility *eli
 }
 
 /* Finds each line's item, and sets the order's prices and amount, and its SKU if the purchase named none. */
-static bool price_order(const struct sale *sale, struct order *order, const struct item **items, struct error *error) {
+static bool price_order(const struct sale *sale, struct order *order, const struct item **items,
+                        struct error *error) {
     if (order->sku[0] == '\0') memcpy(order->sku, sale->items->sku, sizeof order->sku);
     order->amount = 0;
     for (size_t i = 0; i < order_line_count(order); i++) {
@@ -160,7 +165,8 @@ static bool price_order(const struct sale *sale, struct order *order, const stru
         items[i] = sale_find_item(sale, line.sku);
         if (items[i] == NULL) return error_set(error, "`sku` %s is not in this sale", line.sku);
         int64_t cost;
-        if (__builtin_mul_overflow(items[i]->price, line.quantity, &cost) || cost > JSON_MAX_INTEGER - order->amount)
+        if (__builtin_mul_overflow(items[i]->price, line.quantity, &cost) ||
+            cost > JSON_MAX_INTEGER - order->amount)
             return error_set(error, "`quantity` times the price must not pass %" PRId64, JSON_MAX_INTEGER);
         order->amount += cost;
         if (order_is_cart(order)) order->cart[i].price = items[i]->price;
@@ -200,14 +206,16 @@ static enum purchase_phase after_loading_sale(struct purchase *purchase) {
 
         enum reserve_outcome outcome;
         for (size_t i = 0; i < line_count; i++) {
-            if (!lease_refuses(lease, items[i], &order->id, purchase->admission.lane, may_wait(purchase, sale), &outcome))
+            if (!lease_refuses(lease, items[i], &order->id, purchase->admission.lane,
+                               may_wait(purchase, sale), &outcome))
                 continue;
             if (purchase->repeat_only != REPEAT_ONLY_NONE) return refuse_as_no_repeat(purchase);
             metric_add(&from_memory, 0, 1);
             return refuse_for_outcome(purchase, outcome, i);
         }
         int64_t expected = purchase->input.expected_amount;
-        if (expected != AMOUNT_NONE && expected != order->amount) allow_only_repeat(purchase, REPEAT_ONLY_PRICE_CHANGED);
+        if (expected != AMOUNT_NONE && expected != order->amount)
+            allow_only_repeat(purchase, REPEAT_ONLY_PRICE_CHANGED);
     }
 
     if (purchase->repeat_only != REPEAT_ONLY_NONE) {

@@ -37,7 +37,8 @@ static struct fixed_error {
     [RESERVE_LINE_FULL] = {PROBLEM_LINE_FULL, .detail = "this item's line is full"},
     [RESERVE_TOO_LARGE_TO_WAIT] = {PROBLEM_INVALID_REQUEST,
                                    .detail = "`quantity` must be at most 1000 for an order that waits"},
-    [RESERVE_CART_IN_DRAW] = {PROBLEM_INVALID_REQUEST, .detail = "an order of several `lines` cannot wait, so it cannot enter a draw"},
+    [RESERVE_CART_IN_DRAW] = {PROBLEM_INVALID_REQUEST,
+                              .detail = "an order of several `lines` cannot wait, so it cannot enter a draw"},
     [RESERVE_NOT_READY] = {PROBLEM_UNAVAILABLE, .detail = SALE_NOT_READY},
     [RESERVE_UNAVAILABLE] = {PROBLEM_UNAVAILABLE, .detail = REDIS_UNAVAILABLE},
     [RESERVE_UNKNOWN] =
@@ -55,7 +56,8 @@ static struct fixed_error by_reason[REPEAT_ONLY_COUNT] = {
     [REPEAT_ONLY_EXPIRED_TOKEN] = {PROBLEM_TOKEN_INVALID,
                                    .detail = "this `Purchase-Token` has expired unused: get another"},
     [REPEAT_ONLY_NOT_ELIGIBLE] = {PROBLEM_NOT_ELIGIBLE, .detail = "this sale is not open to this buyer"},
-    [REPEAT_ONLY_TOO_MANY_LINES] = {PROBLEM_INVALID_REQUEST, .detail = "`lines` has more items than the sale's `max_lines`"},
+    [REPEAT_ONLY_TOO_MANY_LINES] = {PROBLEM_INVALID_REQUEST,
+                                    .detail = "`lines` has more items than the sale's `max_lines`"},
 };
 
 static struct fixed_error by_sale_answer[] = {
@@ -125,8 +127,8 @@ struct error_response error_for_line(enum reserve_outcome outcome, const char *s
 }
 
 struct error_response error_price_changed(int64_t amount, struct buffer *scratch) {
-    struct http_response response =
-        problem_begin(PROBLEM_PRICE_CHANGED, "the order's `amount` would not be the `expected_amount`", scratch);
+    struct http_response response = problem_begin(
+        PROBLEM_PRICE_CHANGED, "the order's `amount` would not be the `expected_amount`", scratch);
     json_put_integer(scratch, "amount", amount);
     problem_end(&response, scratch);
     return (struct error_response){PROBLEM_PRICE_CHANGED, response};

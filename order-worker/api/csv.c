@@ -11,7 +11,7 @@ void csv_write_head(struct buffer *out) {
     buffer_add(out, SLICE("\xef\xbb\xbf"
                           "id,sale,buyer,sku,quantity,amount,currency,status,holds_units,version,reason,"
                           "created_at,updated_at,pay_by,payments,ticket,tier,place,abandoned,"
-"lines,total,adjustments,refunds,owed,metadata\r\n"));
+                          "lines,total,adjustments,refunds,owed,metadata\r\n"));
 }
 
 /* Always quoted, since some spreadsheets split at semicolons. An apostrophe keeps a formula from running. */
@@ -59,9 +59,9 @@ void csv_write_order(const struct order *order, struct buffer *out) {
     write_text(out, order->buyer);
     buffer_add_char(out, ',');
     if (!order_is_cart(order)) write_text(out, order->sku);
-    buffer_printf(out, ",%" PRId64 ",%" PRId64 ",%s,%s,%s,%" PRId64 ",%s,", order->quantity,
-                  order->amount, order->currency, order_status_names[order->status],
-                  order->holds_units ? "true" : "false", order->version, order_reason_names[order->reason]);
+    buffer_printf(out, ",%" PRId64 ",%" PRId64 ",%s,%s,%s,%" PRId64 ",%s,", order->quantity, order->amount,
+                  order->currency, order_status_names[order->status], order->holds_units ? "true" : "false",
+                  order->version, order_reason_names[order->reason]);
     write_time(out, order->created_at_ms);
     write_time(out, order->updated_at_ms);
     write_time(out, order->pay_by_ms);

@@ -11,8 +11,8 @@
  * no purchase slips in on the old terms, and then dropped, and `repair` loads it. */
 #include "order-worker/ledger/sales/edits.h"
 
-#include "common/base/clock.h"
 #include "common/base/alloc.h"
+#include "common/base/clock.h"
 #include "order-worker/api/handlers.h"
 #include "order-worker/ledger/sales/redis_state.h"
 #include "order-worker/reconcile/reload.h"
@@ -91,7 +91,8 @@ static bool check_quotas_against_redis(const struct stock_counts *stock, struct 
     for (size_t i = 0; i < stored->item_count; i++) {
         const struct item *item = sale_find_item(next, stored->items[i].sku);
         if (item != NULL)
-            counts->items[item - next->items] = (struct item_counts){stock->items[i].unpaid, .paid = stock->items[i].paid};
+            counts->items[item - next->items] =
+                (struct item_counts){stock->items[i].unpaid, .paid = stock->items[i].paid};
     }
     bool fits = edit_check_quotas(stored, next, counts, &edit->problem);
     free(counts);
@@ -119,7 +120,8 @@ static bool check_against_redis(struct context *context, const struct sale *stor
         has_queued |= count->queued > 0;
     }
     if (is_ready && !check_quotas_against_redis(&counts, edit)) return false;
-    for (size_t i = 0; i < next->quota_count; i++) lowers_stock |= quota_is_tightened(stored, &next->quotas[i]);
+    for (size_t i = 0; i < next->quota_count; i++)
+        lowers_stock |= quota_is_tightened(stored, &next->quotas[i]);
     bool lowers_limits = sale_change_lowers_limits(stored, next);
     if (!is_ready) return !(lowers_stock || lowers_limits) || check_evicted(context, edit);
     return !lowers_limits || !has_queued || queue_progress_await(&context->progress) ||

@@ -12,8 +12,8 @@ task_handler handle_pause_sale, handle_resume_sale;                   /* edits.c
 task_handler handle_draw;                                             /* edits.c */
 task_handler handle_list_entries;                                     /* entries.c */
 task_handler handle_list_orders, handle_get_order;                    /* orders.c */
-task_handler handle_pay, handle_refund;                /* payments.c */
-task_handler handle_patch_order, handle_cancel; /* payments.c */
+task_handler handle_pay, handle_refund;                               /* payments.c */
+task_handler handle_patch_order, handle_cancel;                       /* payments.c */
 
 void answer_with_sale(struct task *task, int status, const struct sale_report *report);
 void answer_with_order(struct task *task, const struct order *order);

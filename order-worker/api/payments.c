@@ -103,8 +103,8 @@ static void take_action(struct task *task, struct context *context, struct order
     bool is_taken = ledger_apply_action(context->ledger, action), is_late = action->outcome == ACTION_IS_LATE;
     if (!is_taken || (is_late && !take_late_payment(context, action))) {
         /* More time to pay is owed the same wait as a payment. */
-        bool stops_expiry =
-            action->type == ACTION_PAY || (action->type == ACTION_PATCH && action->patch.values.pay_by_ms != TIME_NONE);
+        bool stops_expiry = action->type == ACTION_PAY ||
+                            (action->type == ACTION_PATCH && action->patch.values.pay_by_ms != TIME_NONE);
         if (stops_expiry && !context->ledger->txn.has_met_held_sale) expiry_note_refused_payment();
         task_refuse_for_ledger(task, context);
     } else if (action->outcome == ACTION_LACKS_ORDER) {
@@ -118,7 +118,8 @@ static void take_action(struct task *task, struct context *context, struct order
 }
 
 static void handle_action(struct task *task, struct context *context, enum action_type type) {
-    struct order_action action = {.type = type, .order_id = task->order_id, .if_match = buffer_string(&task->if_match)};
+    struct order_action action = {
+        .type = type, .order_id = task->order_id, .if_match = buffer_string(&task->if_match)};
     struct error error;
     if (read_action(task, &action, &error)) {
         take_action(task, context, &action);

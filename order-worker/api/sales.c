@@ -91,13 +91,13 @@ static bool ask_redis(struct context *context, struct live *live) {
 static void take_redis_counts(struct live *live) {
     for (size_t i = 0; i < live->report.sale->item_count; i++) {
         const struct stock_count *count = &live->stock.items[i];
-        live->report.counts.items[i] =
-            (struct item_counts){count->unpaid, count->paid, count->line.waiting, .serving = count->line.serving};
+        live->report.counts.items[i] = (struct item_counts){count->unpaid, count->paid, count->line.waiting,
+                                                            .serving = count->line.serving};
     }
 }
 
-static void write_item(const struct item *item, const struct item_counts *taken, const struct quota_room *room,
-                       struct buffer *out) {
+static void write_item(const struct item *item, const struct item_counts *taken,
+                       const struct quota_room *room, struct buffer *out) {
     json_begin_object(out, NULL);
     json_put_string(out, "sku", item->sku);
     item_write_stock(item, out);

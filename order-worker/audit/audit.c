@@ -19,8 +19,8 @@ struct audit {
     struct sale_counts summed; /* What the ledger's orders add up to. */
     struct quota_room room;
     struct findings findings;
-    struct stock_counts before, after;       /* Redis's counts, around the walk over its records. */
-    struct record_sums sums; /* What those records add up to. */
+    struct stock_counts before, after; /* Redis's counts, around the walk over its records. */
+    struct record_sums sums;           /* What those records add up to. */
 };
 
 static void check_item_totals(struct audit *audit, const struct item_totals *totals) {
@@ -54,12 +54,13 @@ static void check_quotas(struct audit *audit) {
         const struct quota *quota = &sale->quotas[i];
         if (audit->room.of[i] >= 0) continue;
         findings_add(&audit->findings, "oversold", NULL, NULL,
-                     "orders hold %" PRId64 " of the %" PRId64 " units of the quota %s", quota->stock - audit->room.of[i],
-                     quota->stock, quota->id);
+                     "orders hold %" PRId64 " of the %" PRId64 " units of the quota %s",
+                     quota->stock - audit->room.of[i], quota->stock, quota->id);
     }
     if (audit->totals.miscounted_quota[0] == '\0') return;
     findings_add(&audit->findings, "ledger_counts", NULL, NULL,
-                 "the counts of the quota %s do not follow from the sale and its items", audit->totals.miscounted_quota);
+                 "the counts of the quota %s do not follow from the sale and its items",
+                 audit->totals.miscounted_quota);
 }
 
 static void check_totals(struct audit *audit) {
@@ -89,8 +90,9 @@ static bool same_counts(const struct stock_count *a, const struct stock_count *b
            a->versions == b->versions;
 }
 
-/* An item whose counts changed during the walk cannot be added up, but its orders were checked one by one. A cart
- * raises the versions only of its first item, so where there are carts, a change to any item counts for all. */
+/* An item whose counts changed during the walk cannot be added up, but its orders were checked one by one. A
+ * cart raises the versions only of its first item, so where there are carts, a change to any item counts for
+ * all. */
 static void check_redis_counts(struct audit *audit) {
     const struct sale *sale = audit->totals.sale;
     if (!audit->after.summary.is_sound) {
@@ -99,7 +101,8 @@ static void check_redis_counts(struct audit *audit) {
     }
     const struct stock_summary *before = &audit->before.summary, *after = &audit->after.summary;
     if (after->epoch != before->epoch) return;
-    bool may_hide_changes = audit->sums.has_carts && (after->versions != before->versions || after->orders != before->orders);
+    bool may_hide_changes =
+        audit->sums.has_carts && (after->versions != before->versions || after->orders != before->orders);
     for (size_t i = 0; i < sale->item_count; i++) {
         const struct item *item = &sale->items[i];
         const struct stock_count *count = &audit->after.items[i], *sum = &audit->sums.items[i];
@@ -176,11 +179,13 @@ static void write_item(const struct audit *audit, size_t index, struct buffer *o
     json_begin_object(out, NULL);
     json_put_string(out, "sku", item->sku);
     item_write_stock(item, out);
-    write_units(out, quota_room_shown_for(&audit->room, item, summed->held + summed->paid), summed->held, summed->paid);
+    write_units(out, quota_room_shown_for(&audit->room, item, summed->held + summed->paid), summed->held,
+                summed->paid);
     json_put_integer(out, "waiting", summed->waiting);
     if (audit->after.summary.presence == PRESENCE_READY) {
         json_begin_object(out, "redis");
-        write_units(out, item->has_null_stock ? stock_free(count) : count->stock - count->unpaid - count->paid,
+        write_units(out,
+                    item->has_null_stock ? stock_free(count) : count->stock - count->unpaid - count->paid,
                     count->unpaid, count->paid);
         json_end_object(out);
     } else {

@@ -150,8 +150,7 @@ static void apply_request(struct txn *txn, struct capacity *capacity, struct inc
     if (order->version == 0) {
         enum order_reason reason = capacity != NULL ? capacity_take(capacity, entry) : REASON_NONE;
         change_log_add_trace(&txn->changes, &incoming->request.trace);
-        change_log_add_transition(&txn->changes, order,
-                                  order_admit(order, reason, entry->sale, now_ms));
+        change_log_add_transition(&txn->changes, order, order_admit(order, reason, entry->sale, now_ms));
     }
     if (incoming->request.type == REQUEST_CANCEL) {
         enum holding holding = order_holding(order);

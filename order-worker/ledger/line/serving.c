@@ -140,7 +140,8 @@ static bool take_turn(struct supply *supply, const struct sale *sale, const stru
     const struct item *item = sale_find_item(sale, order->sku);
     if (order->quantity > units_for(&supply->free, sale, item)) return false; /* It keeps its place. */
     if (order->quantity > units_for(&supply->allowed, sale, item)) {
-        /* Redis and the ledger have yet to agree on these units, and no order that needs any of them may pass. */
+        /* Redis and the ledger have yet to agree on these units, and no order that needs any of them may
+         * pass. */
         supply->allowed.of_item[item - sale->items] = 0;
         for (size_t i = 0; i < item->quota_count; i++) supply->allowed.room.of[item->quotas[i]] = 0;
         return false;
@@ -172,7 +173,8 @@ static void serve(struct txn *txn, void *arg) {
             /* The order that would have been found in its stead may be ahead of some of these. */
             db_fail(db, DB_CONFLICT, "an order has just left the line");
         } else if (take_turn(supply, sale, &entry->order)) {
-            change_log_add_transition(&txn->changes, &entry->order, order_serve(&entry->order, sale, db->now_ms));
+            change_log_add_transition(&txn->changes, &entry->order,
+                                      order_serve(&entry->order, sale, db->now_ms));
             serving->count++;
         }
     }

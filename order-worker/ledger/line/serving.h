@@ -28,7 +28,7 @@ struct serving {
         /* What Redis showed at one moment after that was read. */
         int64_t available, served;
     } items[SALE_MAX_ITEMS]; /* In the order of the sale's items. */
-    struct quota_room room; /* In Redis, at that moment. */
+    struct quota_room room;  /* In Redis, at that moment. */
     size_t count;            /* Of the orders that were served. */
 };
 

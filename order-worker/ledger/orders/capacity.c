@@ -102,7 +102,8 @@ static int64_t quantity_of(const struct entry_line *line) {
 static int64_t units_as(const struct entry_line *line, enum holding holding) {
     const struct entry *entry = line->entry;
     int64_t quantity = quantity_of(line);
-    int64_t has = order_holding(&entry->order) == holding ? quantity - entry->order.restocked.of[line->index] : 0;
+    int64_t has =
+        order_holding(&entry->order) == holding ? quantity - entry->order.restocked.of[line->index] : 0;
     return has - (entry->stored_holding == holding ? quantity - entry->stored_restocked.of[line->index] : 0);
 }
 
@@ -129,17 +130,20 @@ static bool has_sale(const struct entry_line *line) {
 }
 
 static bool is_limited(const struct entry_line *line) {
-    return has_sale(line) && (line->entry->sale->per_buyer_limit != UNLIMITED || item_limit(line) != UNLIMITED);
+    return has_sale(line) &&
+           (line->entry->sale->per_buyer_limit != UNLIMITED || item_limit(line) != UNLIMITED);
 }
 
 static bool changes_buyer(const struct entry_line *line) {
     return line->entry->stored_version == 0 || units_taken(line) != 0;
 }
 
-/* The item of an order's first line counts its version. The sale may have dropped any other of a rejected order. */
+/* The item of an order's first line counts its version. The sale may have dropped any other of a rejected
+ * order. */
 static bool changes_item(const struct entry_line *line) {
     const struct order *order = &line->entry->order;
-    return order->version != line->entry->stored_version && (line->index == 0 || order->status != ORDER_REJECTED);
+    return order->version != line->entry->stored_version &&
+           (line->index == 0 || order->status != ORDER_REJECTED);
 }
 
 static bool takes_limited_item(const struct entry_line *line) {
@@ -153,7 +157,8 @@ static void put_buyers(struct db *db, const struct deltas *buyers, bool are_new)
         query_put_text(db, delta->line.entry->order.sale);
         query_put_bytes(db, order_id_buyer_tag(&delta->line.entry->order.id));
         query_put_integer(db, delta->units);
-        query_put_optional(db, delta->units > 0 ? delta->line.entry->sale->per_buyer_limit : UNLIMITED, UNLIMITED);
+        query_put_optional(db, delta->units > 0 ? delta->line.entry->sale->per_buyer_limit : UNLIMITED,
+                           UNLIMITED);
     }
     query_run(db);
 }
@@ -228,7 +233,8 @@ static void add_to_quotas(struct db *db, const struct deltas *items) {
     query_run(db);
 }
 
-/* An item's own row says whether it is in a quota, because an edit may have put it in one since the sale was read. */
+/* An item's own row says whether it is in a quota, because an edit may have put it in one since the sale was
+ * read. */
 static void write_items(struct db *db, struct entry_lines lines) {
     struct deltas items = deltas_make(BY_ITEM, lines, changes_item);
     for (const struct entry_line *line = lines.each; line < lines.each + lines.count; line++) {
@@ -273,7 +279,8 @@ static struct quota_room *lock_quotas(struct db *db, const struct sale *sale) {
     if (sale->quota_count == 0) return NULL;
     struct quota_room *room = must(malloc(sizeof *room));
     for (size_t i = 0; i < sale->quota_count; i++) room->of[i] = SALE_MAX_UNITS;
-    query_run_with(db, "SELECT id, stock - taken FROM quotas WHERE sale = $1 ORDER BY id FOR UPDATE", sale->id);
+    query_run_with(db, "SELECT id, stock - taken FROM quotas WHERE sale = $1 ORDER BY id FOR UPDATE",
+                   sale->id);
     while (query_fetch(db)) {
         const struct quota *quota = quota_find(sale, query_get_slice(db).data);
         if (quota != NULL) room->of[quota - sale->quotas] = query_get_integer(db);
@@ -315,7 +322,8 @@ struct capacity *capacity_lock(struct db *db, const struct entry *entries, size_
     return capacity;
 }
 
-static void count_units(struct capacity *capacity, const struct entry_line *line, enum holding holding, int sign) {
+static void count_units(struct capacity *capacity, const struct entry_line *line, enum holding holding,
+                        int sign) {
     int64_t units = sign * quantity_of(line);
     deltas_find(&capacity->buyers, line)->units += units;
     if (is_limited(line)) deltas_find(&capacity->holdings, line)->units += units;
@@ -329,18 +337,20 @@ static enum order_reason check_line(const struct capacity *capacity, const struc
                                     enum holding holding) {
     int64_t quantity = quantity_of(line);
     if (is_limited(line) &&
-        (exceeds(deltas_find(&capacity->buyers, line)->units + quantity, line->entry->sale->per_buyer_limit) ||
+        (exceeds(deltas_find(&capacity->buyers, line)->units + quantity,
+                 line->entry->sale->per_buyer_limit) ||
          exceeds(deltas_find(&capacity->holdings, line)->units + quantity, item_limit(line)))) {
         return REASON_LIMIT_REACHED;
     }
     const struct item *item = item_of(line);
     const struct delta *stock = deltas_find(&capacity->items, line);
-    bool fits = item != NULL &&
-                (holding == HOLDING_WAITING || quantity <= quota_room_allows(stock->room, item, stock->units));
+    bool fits = item != NULL && (holding == HOLDING_WAITING ||
+                                 quantity <= quota_room_allows(stock->room, item, stock->units));
     return fits ? REASON_NONE : REASON_SOLD_OUT;
 }
 
-static void release_lines(struct capacity *capacity, const struct entry *entry, enum holding holding, size_t count) {
+static void release_lines(struct capacity *capacity, const struct entry *entry, enum holding holding,
+                          size_t count) {
     for (size_t i = 0; i < count; i++) {
         struct entry_line line = line_at(entry, i);
         count_units(capacity, &line, holding, -1);

@@ -14,7 +14,8 @@ static bool accepts_late_payments(const struct sale *sale) {
 /* An edit locks the items too, so the sale is read again under that lock: it may just have been archived. */
 static bool can_revive(struct txn *txn, struct entry *entry) {
     struct capacity *capacity = capacity_lock(txn->db, entry, 1);
-    bool fits = !line_keeps_units_from(txn->db, &entry->order) && capacity_take(capacity, entry) == REASON_NONE;
+    bool fits =
+        !line_keeps_units_from(txn->db, &entry->order) && capacity_take(capacity, entry) == REASON_NONE;
     capacity_free(capacity);
     entry->sale = sale_cache_read(txn->sales, txn->db, entry->order.sale);
     return fits && accepts_late_payments(entry->sale);
@@ -23,7 +24,8 @@ static bool can_revive(struct txn *txn, struct entry *entry) {
 static enum action_outcome pay(struct txn *txn, struct order_action *action, struct entry *entry) {
     struct order *order = &entry->order;
     if (!payment_check_room(order, action->payment_id, &action->problem)) return ACTION_REFUSED;
-    bool may_revive = order_would_revive(order, action->payment_id, action->amount) && accepts_late_payments(entry->sale);
+    bool may_revive =
+        order_would_revive(order, action->payment_id, action->amount) && accepts_late_payments(entry->sale);
     if (may_revive && action->spare_units == SPARE_UNASKED) return ACTION_IS_LATE;
     may_revive = may_revive && action->spare_units == SPARE_YES && can_revive(txn, entry);
     change_log_add_transition(
@@ -65,7 +67,8 @@ static enum action_outcome patch(struct txn *txn, struct order_action *action, s
     }
     order_copy(&next, order);
     bool is_allowed = order_patch_apply(&action->patch, &next, txn->db->now_ms, &action->problem);
-    if (is_allowed) change_log_add_transition(&txn->changes, order, order_update(order, &next, txn->db->now_ms));
+    if (is_allowed)
+        change_log_add_transition(&txn->changes, order, order_update(order, &next, txn->db->now_ms));
     order_clear(&next);
     return is_allowed ? ACTION_APPLIED : ACTION_REFUSED;
 }

@@ -10,8 +10,8 @@ struct entry {
     int64_t stored_version;      /* 0 if the ledger does not have the order yet. */
     enum holding stored_holding; /* HOLDING_NOTHING for a new order. */
     struct line_units stored_restocked;
-    bool is_of_new_buyer;        /* The ledger was seen to have no order of this buyer's. */
-    bool is_draw_open;           /* For a waiting order: see entries.h. */
+    bool is_of_new_buyer; /* The ledger was seen to have no order of this buyer's. */
+    bool is_draw_open;    /* For a waiting order: see entries.h. */
 };
 
 struct write_set {

@@ -30,9 +30,11 @@ bool edit_check_quotas(const struct sale *stored, const struct sale *next, const
     for (size_t i = 0; i < next->quota_count; i++) {
         const struct quota *quota = &next->quotas[i];
         if (room.of[i] >= 0 || !quota_is_tightened(stored, quota)) continue;
-        return problem_set(problem, PROBLEM_STOCK_BELOW_TAKEN,
-                           "the `stock` of the quota %s is the total ever offered, and its items have %" PRId64 " held or paid",
-                           quota->id, quota->stock - room.of[i]);
+        return problem_set(
+            problem, PROBLEM_STOCK_BELOW_TAKEN,
+            "the `stock` of the quota %s is the total ever offered, and its items have %" PRId64
+            " held or paid",
+            quota->id, quota->stock - room.of[i]);
     }
     return true;
 }

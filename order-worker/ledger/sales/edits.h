@@ -40,7 +40,8 @@ bool ledger_edit_sale(struct ledger *ledger, struct edit *edit);
 bool edit_respects_orders(const struct sale *sale, const struct sale *next, const char *sku,
                           struct problem *problem);
 
-/* Whether each quota that `next` tightens has room for what its items hold. `counts` are in the order of `next`. */
+/* Whether each quota that `next` tightens has room for what its items hold. `counts` are in the order of
+ * `next`. */
 bool edit_check_quotas(const struct sale *stored, const struct sale *next, const struct sale_counts *counts,
                        struct problem *problem);
 

@@ -44,8 +44,8 @@ void sales_write(struct db *db, const struct sale *sale);
 /* Sets each item's `refunded`. Its cost grows with the refunded orders that have kept units. */
 void sales_count_refunded(struct db *db, const struct sale *sale, struct sale_counts *counts);
 
-/* Makes the rows of the sale's quotas anew from its items, which must be locked. False if these have taken more than
- * a quota's stock, which the row then has in its stead. */
+/* Makes the rows of the sale's quotas anew from its items, which must be locked. False if these have taken
+ * more than a quota's stock, which the row then has in its stead. */
 bool sales_write_quotas(struct db *db, const struct sale *sale);
 
 /* Three parameters: the sale's id, and the first and last id that its orders can have. */

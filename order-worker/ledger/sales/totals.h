@@ -24,7 +24,8 @@ struct sale_totals {
         int64_t waited_for; /* The units of its waiting orders. */
     } * items;              /* Every item that has a row or an order. */
     size_t item_count;
-    char miscounted_quota[NAME_SIZE]; /* One whose row does not follow from the sale and its items, or empty. */
+    char miscounted_quota[NAME_SIZE]; /* One whose row does not follow from the sale and its items, or empty.
+                                       */
 };
 
 /* Walks all of the sale's orders. */

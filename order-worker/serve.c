@@ -23,6 +23,7 @@
 #define JOBS(X) \
     X("verify",       verify_job)          /* replay/verify.c */ \
     X("topics",       topics_job)          /* runtime/topics.c */ \
+    X("index",        index_job)           /* runtime/indexing.c */ \
     X("lag",          lag_job)             /* pipeline/backlog.c */ \
     X("consume",      consume_job)         /* pipeline/consume.c */ \
     X("consume_vip",  consume_vip_job)     /* pipeline/consume.c */ \

@@ -7,6 +7,7 @@
 #include "common/redis/pools.h"
 #include "common/telemetry/log.h"
 #include "order-worker/ledger/ledger.h"
+#include "order-worker/runtime/indexing.h"
 #include "order-worker/runtime/topics.h"
 
 #include <signal.h>
@@ -147,8 +148,9 @@ int migrate_command(const char *operand) {
     (void)operand;
     struct error error;
     struct ledger *ledger = ledger_new(&ledger_configured);
-    bool is_done =
-        ledger_connect(ledger) ? topics_ensure_fit(&error) : error_set(&error, "%s", ledger_error(ledger));
+    ledger->options.needs_verifying = false;
+    ledger->error_out = &error;
+    bool is_done = ledger_connect(ledger) && topics_ensure_fit(&error) && indexing_finish(ledger);
     ledger_free(ledger);
     if (is_done) {
         log_info("the schema and the topics are up to date");

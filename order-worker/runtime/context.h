@@ -22,6 +22,7 @@ struct context {
     struct queue_progress progress;
     struct error error;
     bool is_worker_ready; /* For a job: whether the worker had started, and was not draining, at this step. */
+    const atomic_bool *is_stopping; /* For a job whose step may be long. */
 };
 
 /* Connects to nothing yet: each part connects when it is first used. */

@@ -45,12 +45,25 @@ static void back_off(struct thread *thread) {
     clock_sleep_ms(backoff_next_ms(&thread->failures));
 }
 
+static void do_nothing(struct txn *txn, void *arg) {
+    (void)txn;
+    (void)arg;
+}
+
+/* A consumer takes a share of the queue from other workers as it opens. So it waits for the ledger to be
+ * verified: until then only workers of an older release can write, and after a migration they still do. */
+static bool may_open(const struct job *job, struct context *context) {
+    if (job->needs_topics && !topics_watch(&context->error)) return false;
+    bool is_consumer = job->threads == THREADS_PER_QUEUE && !job->runs_without_ledger;
+    return !is_consumer || ledger_transact(context->ledger, do_nothing, NULL);
+}
+
 static enum step take_step(struct thread *thread) {
     const struct job *job = thread->job;
     struct context *context = &thread->context;
     context->is_worker_ready = service_is_ready(thread->runner->service);
     if (thread->state == NULL) {
-        if (job->needs_topics && !topics_watch(&context->error)) return STEP_FAILED;
+        if (!may_open(job, context)) return STEP_FAILED;
         thread->state = alloc_zeroed(1, job->state_size);
         if (job->open != NULL) job->open(context, thread->state);
     }
@@ -74,6 +87,7 @@ static void *run_thread(void *arg) {
     const struct job *job = thread->job;
     pthread_setname_np(pthread_self(), thread->name);
     context_open(&thread->context);
+    thread->context.is_stopping = &runner->is_stopping;
     context_use_pool(&thread->context, thread->pool);
     while (!runner->is_stopping && !job->runs_without_ledger && !ledger_connect(thread->context.ledger))
         back_off(thread);

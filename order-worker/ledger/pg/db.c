@@ -8,9 +8,12 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 /* Lets the server's own timeout fire first, which keeps the connection. */
 #define GRACE_MS 500
+
+#define GIVE_UP_POLL_MS 100
 
 #define READ_ONLY                                                                                            \
     "the server is read-only, as a standby is: name the primary, or all hosts, in SECKILL_POSTGRES_URL"
@@ -96,7 +99,9 @@ static bool await_result(struct db *db, int64_t deadline_us) {
 
         struct pollfd socket = {PQsocket(db->connection), unsent > 0 ? POLLIN | POLLOUT : POLLIN, 0};
         int64_t left_ms = (deadline_us - clock_monotonic_us()) / 1000;
-        if (poll(&socket, 1, left_ms > 0 ? (int)left_ms : 0) == 0) return hang_up(db, "no answer in time");
+        int64_t wait_ms = db->gives_up != NULL ? MIN(left_ms, GIVE_UP_POLL_MS) : left_ms;
+        if (poll(&socket, 1, (int)MAX(0, wait_ms)) == 0 && (wait_ms == left_ms || *db->gives_up))
+            return hang_up(db, "no answer in time");
         if (!PQconsumeInput(db->connection)) break;
     }
     return hang_up(db, PQerrorMessage(db->connection));
@@ -142,6 +147,14 @@ int64_t db_script(struct db *db, const char *sql) {
     if (db->status == DB_OK) collect(db, PQsendQuery(db->connection, sql));
     if (db->status != DB_OK || PQntuples(db->result) == 0) return 0;
     return strtoll(PQgetvalue(db->result, 0, 0), NULL, 10);
+}
+
+bool db_run_alone(struct db *db, const char *sql, int64_t timeout_ms, const atomic_bool *gives_up) {
+    db->extra_ms = MAX(0, timeout_ms - db->timeout_ms);
+    db->gives_up = gives_up;
+    db_script(db, sql);
+    db->gives_up = NULL;
+    return db->status == DB_OK;
 }
 
 void db_execute(struct db *db) {

@@ -8,6 +8,7 @@
 #include "common/base/error.h"
 
 #include <libpq-fe.h>
+#include <stdatomic.h>
 
 #define DB_MAX_PARAMS 16
 
@@ -50,6 +51,8 @@ struct db {
     int64_t extra_ms;   /* See db_allow_more_time. */
     int64_t now_ms;     /* When the transaction began, on PostgreSQL's clock. */
 
+    const atomic_bool *gives_up; /* See db_run_alone. */
+
     /* The pending statement: see query.h. */
     const char *sql;
     bool is_plain; /* It takes no parameters. */
@@ -83,6 +86,11 @@ enum db_status db_end(struct db *db);
 
 /* Runs statements that take no parameters. Returns the number that the last one selects, or else 0. */
 int64_t db_script(struct db *db, const char *sql);
+
+/* After db_end: runs a statement that cannot be in a transaction, under the server's own timeouts. It hangs
+ * up after `timeout_ms`, or once the optional `gives_up` is true. The server may then still finish the
+ * statement. */
+bool db_run_alone(struct db *db, const char *sql, int64_t timeout_ms, const atomic_bool *gives_up);
 
 /* Runs the pending statement, with parameters and results in binary. */
 void db_execute(struct db *db);

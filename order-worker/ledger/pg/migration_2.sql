@@ -1,40 +1,15 @@
 -- `pg_restore --clean` of a version 1 dump leaves this version's tables behind, with rows of another time.
-DROP TABLE IF EXISTS buyer_counts, ledger_identity, heartbeat, held_sales, held_requests, events_topic;
+DROP TABLE IF EXISTS ledger_identity, heartbeat, held_sales, held_requests, events_topic, index_claim;
 
--- Running workers write these in this order, and wait while a lock is asked for. Behind a backup, that could take
--- long: so the migration gives up after a second, and is tried again.
-SET LOCAL lock_timeout = '1s';
-LOCK orders IN SHARE MODE;
-LOCK webhooks, outbox IN ACCESS EXCLUSIVE MODE;
-LOCK buyers IN SHARE ROW EXCLUSIVE MODE;
+--#include migration_ahead.sql
 
-CREATE INDEX orders_with_refund_due ON orders (id) WHERE payments @> '[{"status": "refund_due"}]';
-
--- Webhooks about money are urgent: they are sent before all others.
-ALTER TABLE webhooks ADD is_urgent boolean NOT NULL DEFAULT false;
-CREATE INDEX urgent_webhooks_by_turn ON webhooks (due_at) WHERE is_urgent;
-ALTER TABLE outbox ADD is_urgent boolean NOT NULL DEFAULT false;
-CREATE INDEX urgent_outbox ON outbox (id) WHERE is_urgent;
-
--- A sale's rows add up to its number of buyers. Each connection adds to a row of its own, so that no writer
--- waits for another.
-CREATE TABLE buyer_counts (
-    sale    text COLLATE "C",
-    backend integer,
-    buyers  bigint NOT NULL,
-    PRIMARY KEY (sale, backend)
-) WITH (fillfactor = 50);
-
-CREATE OR REPLACE FUNCTION count_new_buyers() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
-BEGIN
-    INSERT INTO buyer_counts SELECT sale, pg_backend_pid(), count(*) FROM new_buyers GROUP BY sale
-    ON CONFLICT (sale, backend) DO UPDATE SET buyers = buyer_counts.buyers + excluded.buyers;
-    RETURN NULL;
-END $$;
-
-CREATE TRIGGER count_new_buyers AFTER INSERT ON buyers REFERENCING NEW TABLE AS new_buyers
-    FOR EACH STATEMENT EXECUTE FUNCTION count_new_buyers();
-INSERT INTO buyer_counts SELECT sale, 0, count(*) FROM buyers GROUP BY sale;
+-- The buyers whom the trigger has not counted. One statement sees both tables at one moment, so it needs no lock.
+INSERT INTO buyer_counts
+SELECT sale, 0, sum(buyers) FROM (
+    SELECT sale, count(*) AS buyers FROM buyers GROUP BY sale
+    UNION ALL
+    SELECT sale, -buyers FROM buyer_counts
+) AS counts GROUP BY sale;
 
 -- Its one row names the incarnation of the database that was last verified against Redis and Kafka.
 CREATE TABLE ledger_identity (
@@ -76,3 +51,18 @@ CREATE TABLE events_topic (
     whole_from bigint NOT NULL DEFAULT 0  -- From here on the topic has all that a rebuild needs; -1 if nowhere.
 );
 INSERT INTO events_topic DEFAULT VALUES;
+
+-- Its one row says when a worker last set out to build an index. See index_claim.sql.
+CREATE TABLE index_claim (
+    is_the_one boolean PRIMARY KEY DEFAULT true CHECK (is_the_one),
+    claimed_at timestamptz NOT NULL DEFAULT '-infinity'
+);
+INSERT INTO index_claim DEFAULT VALUES;
+
+-- Running workers wait from here to the commit, so no scan of orders may follow. They write these tables in this order,
+-- and the next migration needs the first two.
+LOCK orders, items, webhooks, outbox IN ACCESS EXCLUSIVE MODE;
+
+-- Webhooks about money are urgent: they are sent before all others.
+ALTER TABLE webhooks ADD is_urgent boolean NOT NULL DEFAULT false;
+ALTER TABLE outbox ADD is_urgent boolean NOT NULL DEFAULT false;

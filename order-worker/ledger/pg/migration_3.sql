@@ -1,8 +1,6 @@
 -- `pg_restore --clean` of an earlier dump leaves this version's tables behind, with rows of another time.
 DROP TABLE IF EXISTS lines, draws, draw_lists, draw_places;
 
--- As in the migration to version 2, it is better to give up and try again than to make writers wait for a backup.
-SET LOCAL lock_timeout = '1s';
 LOCK orders, items IN ACCESS EXCLUSIVE MODE;
 
 ALTER TABLE orders
@@ -10,9 +8,6 @@ ALTER TABLE orders
     ADD tier     bigint,
     ADD place    bigint,
     ADD given_up boolean NOT NULL DEFAULT false; -- Its buyer cancelled the hold, which counts as abandoning it.
--- By quantity first, so that the first order that fits is found without passing those that do not.
-CREATE INDEX orders_in_line ON orders (sale, sku, quantity, place) WHERE status = 'waiting';
-CREATE INDEX orders_behind_draw ON orders (sale, created_at) WHERE status = 'waiting' AND place IS NULL AND tier IS NULL;
 
 ALTER TABLE items
     ADD waiting bigint NOT NULL DEFAULT 0 CHECK (waiting >= 0), -- Orders.

@@ -1,14 +1,11 @@
 -- `pg_restore --clean` of an earlier dump leaves this version's tables behind, with rows of another time.
 DROP TABLE IF EXISTS quotas;
 
--- As in the migration to version 2, it is better to give up and try again than to make writers wait for a backup.
-SET LOCAL lock_timeout = '1s';
 LOCK orders, items IN ACCESS EXCLUSIVE MODE;
 
 -- An order's `lines`, `adjustments`, `refunds` and `metadata`, as the API shows them. Null for a plain order (see
 -- proto/order.h), so no stored order is rewritten. In an order of several lines, `sku` is that of the first.
 ALTER TABLE orders ADD details jsonb;
-CREATE INDEX orders_refunded_with_units ON orders (sale) WHERE status = 'refunded' AND holds_units;
 
 ALTER TABLE items ADD is_in_quota boolean NOT NULL DEFAULT false;
 

@@ -119,6 +119,16 @@ def test_only_a_repeat_gets_an_order_at_a_price_that_it_does_not_expect() -> Non
     assert story.verdict() == {"promise 2: an order has another amount than its buyer expected"}
 
 
+def free_order(free_orders: str, status: str) -> Story:
+    story = Story(free_orders=free_orders)
+    story.sale["items"][0]["price"] = 0
+    queued = story.queue(1, "ann") | {"amount": 0, "total": 0}
+    queued["lines"][0]["price"] = 0
+    story.attempt(1, "ann", 202, answer=queued)
+    story.write(1.1, queued, status)
+    return story
+
+
 @pytest.mark.parametrize(
     ("free_orders", "status", "is_right"),
     [
@@ -129,13 +139,15 @@ def test_only_a_repeat_gets_an_order_at_a_price_that_it_does_not_expect() -> Non
     ],
 )
 def test_a_free_order(free_orders: str, status: str, is_right: bool) -> None:
-    story = Story(free_orders=free_orders)
-    story.sale["items"][0]["price"] = 0
-    queued = story.queue(1, "ann") | {"amount": 0, "total": 0}
-    queued["lines"][0]["price"] = 0
-    story.attempt(1, "ann", 202, answer=queued)
-    story.write(1.1, queued, status)
-    assert (story.verdict() == set()) == is_right
+    assert (free_order(free_orders, status).verdict() == set()) == is_right
+
+
+def test_a_free_order_takes_a_payment_of_0_and_is_then_refunded() -> None:
+    story = free_order("confirm", "paid")
+    story.amend(2, "ann-k", "order.updated", payments=[payment(2, "accepted", amount=0)])
+    story.report(2, "pay", "ann-k", amount=0)
+    story.refund(3, "ann-k", restock=False)
+    assert story.verdict() == set()
 
 
 def test_a_refund_that_counts_twice(story: Story) -> None:

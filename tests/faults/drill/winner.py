@@ -55,11 +55,11 @@ class Winner:
         }
 
     def _fates_if_free(self) -> Weights:
-        """Only the shop can cancel it, and a payment buys nothing."""
+        """Only the shop can cancel it, and only until it has reported a payment of 0."""
         return {
             self._be_cancelled_by_shop: 5,
             self._cancel: 2,
-            self._pay_in_time: 1,
+            self._pay_in_time: 3,
             self._be_noted: 1,
             self._walk_away: 1,
         }

@@ -104,7 +104,8 @@ def check_life(evidence: Evidence, life: dict[int, OrderEvent]) -> Breaches:
             continue  # The gap is reported already.
         was = before.order.status if before else "queued"
         detail = f"{order.id}: {was} to {order.status} in version {order.version}, as {event.type}"
-        is_confirmed = is_free(evidence.sales.get(order.content.sale, {}), order)
+        is_bought = before is not None and before.order.bought_by is not None
+        is_confirmed = not is_bought and is_free(evidence.sales.get(order.content.sale, {}), order)
         next_statuses = (NEXT_STATUSES_IF_FREE if is_confirmed else NEXT_STATUSES).get(was, ())
         if event.type == "order.snapshot":
             is_allowed = order.status in (was, *next_statuses)

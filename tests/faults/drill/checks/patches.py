@@ -69,9 +69,10 @@ def check_step(before: Order, event: OrderEvent) -> Breaches:
     after = event.order
     detail = f"{after.id}: version {after.version}, as {event.type}"
     is_unpatched = patchable(replace(before, pay_by=before.pay_by or after.pay_by)) == patchable(after)
+    is_free_and_bought = before.status == "paid" and before.bought_by is None and after.bought_by is not None
     if before.status in ("paid", "refunded") and before.adjustments != after.adjustments:
         yield "a paid order's total changed", detail
-    elif event.type == "order.updated":
+    elif event.type == "order.updated" and not is_free_and_bought:
         names = ("version", "updated_at", "adjustments", "total", "pay_by")
         if patchable(before) == patchable(after):
             yield "a patch that changed nothing made a version", detail

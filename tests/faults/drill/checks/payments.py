@@ -24,7 +24,8 @@ def check(evidence: Evidence) -> Breaches:
             if not any(reports_of(evidence, order.id, payment, action) for action in ("pay", "refund")):
                 yield "the ledger has a payment that nobody reported", f"{payment} of {order.id}"
         accepted = sum(payment.status == "accepted" for payment in order.payments.values())
-        if accepted != (order.status == "paid" and not is_free(evidence.sales[order.content.sale], order)):
+        needs_none = order.bought_by is None and is_free(evidence.sales[order.content.sale], order)
+        if accepted != (order.status == "paid" and not needs_none):
             yield "an order's status and payments disagree", f"{order.id} is {order.status}: {order.payments}"
 
 

@@ -49,7 +49,7 @@ def rivals_of(bounds: Iterable[Bound], skus: Collection[str]) -> set[str]:
 
 
 def is_free(definition: Json, order: Order) -> bool:
-    """Such an order is paid as it gets its units, with no payment."""
+    """Such an order is paid as it gets its units. It needs no payment, though it takes one of 0."""
     return order.content.amount == order.total == 0 and definition.get("free_orders") != "hold"
 
 

@@ -1,13 +1,18 @@
 """One sale as its buyers and its shop see it. It remembers what buyers were told, for the final audit."""
 
+import csv
+import io
 import itertools
 import time
 from collections import Counter
 from urllib.parse import urlencode
 
 from support.timing import LEASE_SECONDS, PATIENCE_SECONDS, eventually, in_parallel
+from support.tools import make_overdue
 
 SOLD_OUT = (409, "sold_out")
+INSUFFICIENT_STOCK = (409, "insufficient_stock")
+INVALID_STATE = (409, "invalid_state")
 LIMIT_REACHED = (409, "limit_reached")
 LINE_FULL = (409, "line_full")
 RATE_LIMITED = (429, "rate_limited")
@@ -49,6 +54,23 @@ def buyers(count, prefix="buyer"):
 
 def tally(replies):
     return Counter(reply.outcome for reply in replies)
+
+
+def verdict(reply):
+    """The statuses of the payment and the order, in the answer to a payment or a refund."""
+    answer = reply.expect(200)
+    return answer["payment"]["status"], answer["order"]["status"]
+
+
+def as_shop_sees(order):
+    """A buyer's order as the merchant API and events show it, if it has no metadata."""
+    return order | {"metadata": {}}
+
+
+def assert_each_is_blamed(send, cases):
+    """`cases` pairs a bad body with what the refusal must say."""
+    replies = ((words, send(body)) for body, words in cases)
+    assert [(words, reply.body) for words, reply in replies if not reply.blames(words)] == []
 
 
 def units_in(orders):
@@ -259,6 +281,11 @@ class Sale:
     def shop_cancels(self, order):
         return self._change(order, "cancel", None)
 
+    def expire(self, order):
+        """Ends a hold's time now, and returns the expired order."""
+        make_overdue(self._stack, order)
+        return self.wait_for(order, "expired")
+
     def patch_order(self, order, body, **options):
         return next(self._merchants).request("PATCH", f"/admin/v1/orders/{order['id']}", body, **options)
 
@@ -268,6 +295,11 @@ class Sale:
     def list_orders(self, headers=None, **query):
         path = f"/admin/v1/orders?{urlencode({'sale': self.id, **query})}"
         return next(self._merchants).get(path, headers=headers)
+
+    def csv_rows(self, **filters):
+        reply = self.list_orders({"Accept": "text/csv"}, **filters)
+        assert reply.status == 200
+        return list(csv.DictReader(io.StringIO(reply.body.decode("utf-8-sig"), newline="")))
 
     def ledger(self, **filters):
         page = self.list_orders(limit=1000, **filters).expect(200)

@@ -40,10 +40,24 @@ def test_claims_and_headers_that_mean_nothing_here_are_ignored(stack, present):
         pytest.param({"sub": "a" * 256}, id="long sub"),
         pytest.param({"sub": "ann\nbob"}, id="line break in sub"),
         pytest.param({"sub": "ann\0bob"}, id="NUL in sub"),
+        pytest.param({"sub": 1.5}, id="fraction as sub"),
+        pytest.param({"sub": True}, id="true as sub"),
     ],
 )
 def test_bad_claims_are_refused(stack, present, changes):
     assert present(jwt.encode(claims(**changes), stack.jwt_secret)) == UNAUTHORIZED
+
+
+@pytest.mark.parametrize("number", [0, 42, 2**53 + 1, 10**40 + 1])
+def test_a_sub_that_is_a_number_is_the_buyer_with_its_digits(sale, number):
+    buyer = str(number)
+    sale.claims[buyer] = {"sub": number}
+
+    order = sale.order(buyer, key="k")
+
+    sale.claims.clear()
+    assert order["buyer"] == buyer
+    assert sale.buy(buyer, key="k").expect(200) == order
 
 
 def test_the_wrong_key_is_refused(present):

@@ -127,6 +127,44 @@ Test(lease, a_returned_unit_waits_for_a_sold_out_lease_to_end) {
     expect_no_sale_until_the_lease_ends(RESERVE_SOLD_OUT_FOR_NOW);
 }
 
+/* Item 0 has no order of its own, and its quota is full. */
+static struct order fill_quota_with_another_item(void) {
+    test_sale_draft(3, 5);
+    test_sale_add_quota(1, "01");
+    test_sale_define();
+    struct order order = test_order(1, "k", 1, 1);
+    test_buy(order);
+    renew();
+    expect_strangers_hear(RESERVE_SOLD_OUT_FOR_NOW, 0);
+    expect_strangers_hear(ASK_REDIS, 2);
+    expect_winners(1, 1);
+    renew(); /* So that as much of the lease as possible is still to run. */
+    return order;
+}
+
+Test(lease, a_unit_that_another_item_returns_to_a_quota_waits_for_a_sold_out_lease_to_end) {
+    test_apply(test_order_as(fill_quota_with_another_item(), ORDER_CANCELLED, 2));
+    expect_no_sale_until_the_lease_ends(RESERVE_SOLD_OUT_FOR_NOW);
+}
+
+Test(lease, the_removal_of_a_full_quota_waits_for_a_sold_out_lease_to_end) {
+    fill_quota_with_another_item();
+    test_sale_open(3, 5);
+    expect_no_sale_until_the_lease_ends(RESERVE_SOLD_OUT_FOR_NOW);
+}
+
+Test(lease, units_that_another_items_line_leaves_in_a_quota_wait_for_a_sold_out_lease_to_end) {
+    test_sale_draft(2, 5);
+    test_sale_add_quota(1, "01");
+    test_sale_define();
+    struct order entry = test_order(1, "k", 1, 1);
+    test_apply(test_order_placed(entry, ORDER_WAITING, 1, 1));
+    renew();
+    cr_expect_eq(stock_on_sale(&lease.counts[0]), 0);
+    test_apply(test_order_placed(entry, ORDER_CANCELLED, 2, 1));
+    expect_no_sale_until_the_lease_ends(RESERVE_SOLD_OUT_FOR_NOW);
+}
+
 Test(lease, a_restock_waits_for_a_sold_out_lease_to_end) {
     test_sale_open(1, 0);
     renew();

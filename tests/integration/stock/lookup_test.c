@@ -21,7 +21,7 @@ static bool list_orders_of(int buyer) {
 static struct order made_at(int buyer, int64_t time_ms) {
     struct order order = test_order(buyer, "", 0, 1);
     order_set_queued(&order, time_ms);
-    order_admit(&order, REASON_NONE, 900, time_ms);
+    order_admit(&order, REASON_NONE, PAY_WITHIN(900), time_ms);
     return order;
 }
 

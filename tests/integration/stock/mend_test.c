@@ -33,7 +33,7 @@ static void damage_record(const struct order *order, bool is_first, enum damage 
     if (damage == CUT_IN_HEAD) bytes.len = sizeof *record - 3;
     if (damage == CUT_IN_TAIL) bytes.len--;
     if (damage == GARBAGE) memset(bytes.data, 0xa5, bytes.len);
-    if (damage == UNKNOWN_FORMAT) record->head.holding[0] |= 0x20;
+    if (damage == UNKNOWN_FORMAT) record->head.holding[0] |= 0x40;
     if (damage == UNKNOWN_ITEM) bytes.data[sizeof *record] = 'x';
     if (damage == OVERLONG) buffer_add(&bytes, SLICE("more"));
     TEST_DAMAGE("HSET", KEY_ORDERS, is_first ? order_id_buyer_tag(&order->id) : order_id_slice(&order->id),
@@ -327,4 +327,36 @@ Test(mend, a_change_that_the_recount_missed_releases_no_units_twice) {
     scrub();
     cr_expect_eq(mend(&order, 1, false, expire_as_an_older_worker), MEND_IMPOSSIBLE);
     cr_expect_eq(test_summary().unpaid, 4);
+}
+
+/* The victim has a partly restocked cart and then an unpaid one, and another buyer has a cart too. */
+static void damage_and_mend_cart(size_t damaged, enum damage damage) {
+    cr_assert(AWAIT(stock_drop, test_redis, test_sale->id, 1));
+    test_sale_load();
+    struct order ledger[] = {
+        test_order_restocked(test_order_as(test_cart(VICTIM, "a", "1x0 3x1"), ORDER_PAID, 2), 1, 1),
+        test_order_as(test_cart(VICTIM, "b", "4x0 8x1"), ORDER_PENDING_PAYMENT, 1),
+    };
+    test_apply(ledger[0]);
+    test_apply(ledger[1]);
+    test_buy(test_cart(2, "a", "5x1 16x0"));
+    damage_record(&ledger[damaged], damaged == 0, damage);
+    scrub();
+    cr_assert_eq(mend(ledger, COUNT_OF(ledger), false, NULL), MEND_DONE, "damage %d", damage);
+
+    expect_totals(33, 3, 3);
+    cr_expect(test_count(0).available == STOCK - 21 && test_count(1).available == STOCK - 15);
+    cr_expect_eq(test_buy(test_cart(VICTIM, "b", "4x0 8x1")), RESERVE_REPEATED);
+    cr_expect_eq(test_buy(test_order(VICTIM, "c", 1, 2)), RESERVE_ITEM_LIMIT);
+    cr_expect_eq(test_buy(test_order(VICTIM, "c", 1, 1)), RESERVE_ACCEPTED);
+}
+
+Test(mend, a_damaged_cart_comes_back_with_the_units_of_each_line) {
+    test_sale_draft(2, STOCK);
+    test_sale->items[1].per_buyer_limit = 11;
+    test_sale->version = 1;
+    for (enum damage damage = 0; damage < DAMAGE_COUNT; damage++) {
+        damage_and_mend_cart(0, damage);
+        damage_and_mend_cart(1, damage);
+    }
 }

@@ -42,7 +42,7 @@ Test(reserve, a_repeat_gets_its_order_as_it_is_now_even_from_a_closed_sale) {
     test_sale_open(1, 1);
     struct order order = test_order(1, "k", 0, 1), retry = order;
     cr_assert_eq(test_buy(order), RESERVE_ACCEPTED);
-    order_admit(&order, REASON_NONE, 900, clock_now_ms());
+    order_admit(&order, REASON_NONE, PAY_WITHIN(900), clock_now_ms());
     order_pay(&order, "pi_1", order.amount, false, clock_now_ms());
     test_apply(order);
     cr_expect_eq(test_buy(test_order(2, "k", 0, 1)), RESERVE_SOLD_OUT);

@@ -11,6 +11,12 @@ struct order test_join(int buyer, int item, int64_t quantity) {
     return test_stored(order);
 }
 
+int64_t test_quota_left(const char *id) {
+    char sql[128];
+    snprintf(sql, sizeof sql, "SELECT stock - taken FROM quotas WHERE id = '%s'", id);
+    return test_sql(sql);
+}
+
 struct serving *test_begin_serving(void) {
     static struct serving serving;
     static char sale_id[NAME_SIZE];
@@ -24,6 +30,8 @@ struct serving *test_begin_serving(void) {
         snprintf(sql, sizeof sql, "SELECT served FROM items WHERE sku = '%zu'", i);
         serving.items[i].served = test_sql(sql);
     }
+    for (size_t i = 0; i < serving.sale->quota_count; i++)
+        serving.room.of[i] = test_quota_left(serving.sale->quotas[i].id);
     return &serving;
 }
 
@@ -59,6 +67,7 @@ struct item_counts test_reload(int item) {
 void test_assert_sound_line(void) {
     struct sale_totals totals = {0};
     cr_assert(ledger_read_totals(test_ledger, test_sale->id, &totals) && totals_balance(&totals));
+    cr_assert_str_empty(totals.miscounted_quota);
     totals_clear(&totals);
     struct overtakings overtakings = {.sale = test_sale};
     cr_assert(ledger_find_overtakings(test_ledger, &overtakings), "%s", ledger_error(test_ledger));

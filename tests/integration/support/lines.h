@@ -7,6 +7,8 @@
 /* Writes an entry that is in no draw, and returns it as the ledger has it. */
 struct order test_join(int buyer, int item, int64_t quantity);
 
+int64_t test_quota_left(const char *id); /* By its own row. */
+
 /* Begins a round of serving, with a Redis that agrees with the ledger. The result lasts until test_serve. */
 struct serving *test_begin_serving(void);
 

@@ -1,14 +1,20 @@
 #include "support/sales.h"
 
+#include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "common/crypto/crypto.h"
+#include "proto/order_json.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 struct sale *test_sale;
 enum lane test_lane;
 struct unsent_entry test_unsent;
+
+static struct order *carts; /* These own the lines that test_cart lends. */
+static size_t cart_count;
 
 void test_sale_set_up(void) {
     test_redis_set_up();
@@ -19,6 +25,7 @@ void test_sale_tear_down(void) {
     for (int shard = 0; test_sale != NULL && shard < test_sale->shards; shard++)
         test_redis_wipe(shard_tag(test_sale->id, test_sale->shards, shard).text);
     sale_free(test_sale);
+    orders_free(carts, cart_count);
     test_redis_tear_down();
 }
 
@@ -54,6 +61,19 @@ void test_sale_add_draw(int64_t closes_at_ms, const char *beacon) {
     test_sale->max_waiting = sale_default_max_waiting(test_sale);
     test_sale->draw = (struct draw){closes_at_ms, .beacon = beacon};
     draw_begin(&test_sale->draw);
+}
+
+void test_sale_add_quota(int64_t stock, const char *items) {
+    size_t index = test_sale->quota_count++;
+    test_sale->quotas = alloc_resize(test_sale->quotas, index + 1, sizeof *test_sale->quotas);
+    struct quota *quota = &test_sale->quotas[index];
+    *quota = (struct quota){.stock = stock, .items = alloc_zeroed(strlen(items), sizeof(struct item *))};
+    snprintf(quota->id, sizeof quota->id, "q%zu", index);
+    for (; *items != '\0'; items++) {
+        struct item *item = &test_sale->items[*items - '0'];
+        item->quotas[item->quota_count++] = (uint8_t)index;
+        quota->items[quota->item_count++] = item;
+    }
 }
 
 void test_sale_load(void) {
@@ -94,6 +114,21 @@ struct order test_order(int buyer, const char *key, int item, int64_t quantity) 
     return order;
 }
 
+struct order test_cart(int buyer, const char *key, const char *lines) {
+    struct cart cart = {0};
+    for (char *at = (char *)lines; *at != '\0'; cart.count++) {
+        struct cart_line *line = &cart.lines[cart.count];
+        line->quantity = strtol(at, &at, 10);
+        snprintf(line->sku, sizeof line->sku, "%ld", strtol(at + 1, &at, 10));
+        line->price = 100;
+    }
+    struct order order = test_order(buyer, key, 0, 1);
+    order_set_lines(&order, cart.lines, cart.count);
+    order.amount = 100 * order.quantity;
+    carts = alloc_resize(carts, cart_count + 1, sizeof *carts);
+    return carts[cart_count++] = order;
+}
+
 struct order test_entry(struct order order, enum tier tier) {
     order_set_waiting(&order, tier);
     return order;
@@ -110,6 +145,13 @@ struct order test_order_placed(struct order order, enum order_status status, int
     order = test_order_as(order, status, version);
     order.place = place;
     if (order.holds_units || status == ORDER_EXPIRED) order.pay_by_ms = order.created_at_ms;
+    return order;
+}
+
+struct order test_order_restocked(struct order order, size_t line, int32_t units) {
+    order.restocked.of[line] += units;
+    order.holds_units = order_keeps_units(&order);
+    order.version++;
     return order;
 }
 
@@ -137,9 +179,15 @@ void test_reserve(struct order *orders, size_t count, enum reserve_outcome *outc
 
 enum reserve_outcome test_buy(struct order order) {
     enum reserve_outcome outcome = RESERVE_UNKNOWN;
-    test_reserve(&order, 1, &outcome);
-    order_clear(&order);
+    struct order copy;
+    order_copy(&copy, &order);
+    test_reserve(&copy, 1, &outcome);
+    order_clear(&copy);
     return outcome;
+}
+
+size_t test_refused_line(size_t index) {
+    return reservations[index].refused_line;
 }
 
 void test_apply(struct order order) {

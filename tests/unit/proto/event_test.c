@@ -14,8 +14,8 @@ static void expect_type(enum event_type type, const struct order *order, const c
     buffer_free(&out);
 }
 
-/* The arguments are the members that events from before there was a line lack. */
-#define PAID_TWICE(line)                                                                                     \
+/* The arguments are the members that the first release's events lack. */
+#define PAID_TWICE(line, first, second, end)                                                                 \
     "{'specversion':'1.0','id':'order:" SAMPLE_ID ":3','source':'/seckill',"                                 \
     "'type':'payment.refund_due','subject':'" SAMPLE_ID "','time':'2030-01-02T03:04:08.678Z',"               \
     "'datacontenttype':'application/json','formatversion':1,"                                                \
@@ -23,23 +23,29 @@ static void expect_type(enum event_type type, const struct order *order, const c
     "'amount':259800,'currency':'CNY','created_at':'2030-01-02T03:04:05.678Z','status':'paid',"              \
     "'holds_units':true,'version':3,'reason':null,'updated_at':'2030-01-02T03:04:08.678Z',"                  \
     "'pay_by':'2030-01-02T03:19:06.678Z'," line "'payments':["                                               \
-    "{'id':'pi_1','status':'accepted','amount':259800,'at':'2030-01-02T03:04:07.678Z'},"                     \
-    "{'id':'pi_2','status':'refund_due','amount':null,'at':'2030-01-02T03:04:08.678Z'}]}}"
-#define SALE_UPDATED(line, draw)                                                                             \
+    "{'id':'pi_1','status':'accepted','amount':259800,'at':'2030-01-02T03:04:07.678Z'" first "},"            \
+    "{'id':'pi_2','status':'refund_due','amount':null,'at':'2030-01-02T03:04:08.678Z'" second "}]" end "}}"
+#define SALE_UPDATED(terms, line, metadata, quotas, draw)                                                    \
     "{'specversion':'1.0','id':'sale:winter:7','source':'/seckill','type':'sale.updated',"                   \
     "'subject':'winter','time':'2030-01-02T03:04:05.678Z','datacontenttype':'application/json',"             \
     "'formatversion':1,'salt':'AAECAwQFBgcICQoLDA0ODw',"                                                     \
     "'data':{'id':'winter','version':7,'updated_at':'2030-01-02T03:04:05.678Z','paused':false,"              \
     "'archived':false,'name':null,'currency':'CNY','starts_at':null,'ends_at':null,'per_buyer_limit':1,"     \
-    "'payment_seconds':900,'entry':'open'," line "'late_payment':'accept','show_remaining':true,"            \
-    "'token_seconds':30,'vip':null,'shards':1,'redis_pool':null,'items':[{'sku':'shoe',"                     \
-    "'name':null,'price':9,'image_url':null,'per_buyer_limit':null,'stock':5}],'limits':[]" draw "}}"
+    "'payment_seconds':900," terms "'entry':'open'," line "'late_payment':'accept','show_remaining':true,"   \
+    "'token_seconds':30,'vip':null,'shards':1,'redis_pool':null," metadata "'items':[{'sku':'shoe',"         \
+    "'name':null,'price':9,'image_url':null,'per_buyer_limit':null,'stock':5}]," quotas "'limits':[]" draw   \
+    "}}"
 
 Test(event, an_order_event_carries_the_whole_order) {
     struct order order = sample_order_paid_twice();
     struct buffer out = {0};
     event_write_order(EVENT_PAYMENT_REFUND_DUE, &order, NULL, &out);
-    expect_json(&out, PAID_TWICE("'ticket':null,'tier':null,'place':null,'abandoned':false,"));
+    expect_json(&out, PAID_TWICE("'ticket':null,'tier':null,'place':null,'abandoned':false,"
+                                 "'lines':[{'sku':'shoe','quantity':2,'price':129900,'restocked':0}],"
+                                 "'total':259800,'adjustments':[],",
+                                 ",'reason':null,'refunded':0,'awaited':false",
+                                 ",'reason':'duplicate','refunded':0,'awaited':false",
+                                 ",'refunds':[],'owed':259800,'metadata':{}"));
     order_clear(&order);
 }
 
@@ -49,8 +55,9 @@ Test(event, a_sale_event_carries_the_whole_sale_and_its_salt) {
     struct buffer out = {0};
     event_write_sale(EVENT_SALE_UPDATED, sale, FOR_KAFKA, &out);
     expect_json(&out,
-                SALE_UPDATED("'max_waiting':100000,'max_abandoned':5,'max_unpaid':null,'eligible':null,",
-                             ",'draw':null"));
+                SALE_UPDATED("'max_lines':1,'free_orders':'confirm',",
+                             "'max_waiting':100000,'max_abandoned':5,'max_unpaid':null,'eligible':null,",
+                             "'metadata':{},", "'quotas':[],", ",'draw':null"));
     sale_free(sale);
 }
 
@@ -58,13 +65,14 @@ Test(event, events_from_before_there_was_a_line_are_read) {
     struct order order = sample_order_paid_twice();
     struct announcement read;
     struct error error;
-    cr_assert(event_parse(json(PAID_TWICE("")), &read, &error), "%s", error.text);
+    cr_assert(event_parse(json(PAID_TWICE("", "", "", "")), &read, &error), "%s", error.text);
     assert_same_order(&read.order, &order);
     announcement_clear(&read);
     order_clear(&order);
 
-    cr_assert(event_parse(json(SALE_UPDATED("", "")), &read, &error), "%s", error.text);
+    cr_assert(event_parse(json(SALE_UPDATED("", "", "", "", "")), &read, &error), "%s", error.text);
     cr_expect(read.sale->max_waiting == 100000 && read.sale->max_abandoned == UNLIMITED);
+    cr_expect(read.sale->max_lines == 1 && read.sale->free_orders == FREE_ORDERS_HOLD);
     announcement_clear(&read);
 }
 
@@ -89,8 +97,8 @@ Test(event, only_kafka_gets_the_secret_of_an_open_draw) {
 
 Test(event, a_hold_is_urgent_only_if_its_buyer_has_waited_for_it) {
     struct order bought = sample_order(), waiting = sample_entry(), served = sample_entry_served();
-    order_admit(&bought, REASON_NONE, 900, SAMPLE_TIME_MS);
-    order_admit(&waiting, REASON_NONE, 900, SAMPLE_TIME_MS);
+    order_admit(&bought, REASON_NONE, PAY_WITHIN(900), SAMPLE_TIME_MS);
+    order_admit(&waiting, REASON_NONE, PAY_WITHIN(900), SAMPLE_TIME_MS);
     cr_expect(event_is_urgent(EVENT_ORDER_STATUS, &served));
     cr_expect_not(event_is_urgent(EVENT_ORDER_STATUS, &bought));
     cr_expect_not(event_is_urgent(EVENT_ORDER_STATUS, &waiting));
@@ -111,6 +119,7 @@ Test(event, the_type_names_the_change) {
     struct order order = sample_order();
     expect_type(EVENT_PAYMENT_REFUNDED, &order, "payment.refunded");
     expect_type(EVENT_ORDER_RANKED, &order, "order.ranked");
+    expect_type(EVENT_ORDER_UPDATED, &order, "order.updated");
     for (order.status = ORDER_PENDING_PAYMENT; order.status < ORDER_STATUS_COUNT; order.status++) {
         expect_type(EVENT_ORDER_STATUS, &order, types[order.status]);
     }
@@ -118,7 +127,7 @@ Test(event, the_type_names_the_change) {
 
 Test(event, the_numbers_that_the_outbox_stores_are_fixed) {
     cr_expect(EVENT_SALE_UPDATED == 1 && EVENT_ORDER_STATUS == 2 && EVENT_PAYMENT_REFUND_DUE == 3 &&
-              EVENT_PAYMENT_REFUNDED == 4 && EVENT_ORDER_RANKED == 7);
+              EVENT_PAYMENT_REFUNDED == 4 && EVENT_ORDER_RANKED == 7 && EVENT_ORDER_UPDATED == 8);
 }
 
 Test(event, an_order_is_read_back_whole) {
@@ -151,12 +160,12 @@ static void expect_read_back(enum event_type type, const struct order *order) {
 
 Test(event, each_state_of_an_entry_is_read_back_whole) {
     struct order order = sample_entry();
-    expect_read_back(order_admit(&order, REASON_NONE, 1, SAMPLE_TIME_MS), &order);
+    expect_read_back(order_admit(&order, REASON_NONE, PAY_WITHIN(1), SAMPLE_TIME_MS), &order);
     expect_read_back(order_rank(&order, 3, SAMPLE_TIME_MS), &order);
     struct order left = order, unserved = order;
     expect_read_back(order_give_up(&left, SAMPLE_TIME_MS), &left);
     expect_read_back(order_turn_away(&unserved, SAMPLE_TIME_MS), &unserved);
-    expect_read_back(order_serve(&order, 1, SAMPLE_TIME_MS), &order);
+    expect_read_back(order_serve(&order, PAY_WITHIN(1), SAMPLE_TIME_MS), &order);
     struct order expired = order;
     expect_read_back(order_expire(&expired, SAMPLE_TIME_MS + 1000), &expired);
     expect_read_back(order_give_up(&order, SAMPLE_TIME_MS), &order);
@@ -232,7 +241,7 @@ Test(event, a_rejected_order_has_a_reason_and_no_other_has) {
     paid.reason = REASON_SOLD_OUT;
     expect_incoherent(&paid);
 
-    order_admit(&rejected, REASON_SOLD_OUT, 900, SAMPLE_TIME_MS);
+    order_admit(&rejected, REASON_SOLD_OUT, PAY_WITHIN(900), SAMPLE_TIME_MS);
     cr_expect(order_is_coherent(&rejected));
     rejected.reason = REASON_NONE;
     expect_incoherent(&rejected);
@@ -240,7 +249,7 @@ Test(event, a_rejected_order_has_a_reason_and_no_other_has) {
 
 Test(event, a_waiting_order_has_no_units_and_no_deadline_and_is_not_abandoned) {
     struct order waiting = sample_entry();
-    order_admit(&waiting, REASON_NONE, 900, SAMPLE_TIME_MS);
+    order_admit(&waiting, REASON_NONE, PAY_WITHIN(900), SAMPLE_TIME_MS);
     struct order cases[] = {waiting, waiting, waiting, waiting};
     cases[0].holds_units = true;
     cases[1].pay_by_ms = SAMPLE_TIME_MS;

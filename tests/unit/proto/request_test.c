@@ -86,6 +86,30 @@ Test(request, any_request_reads_back) {
     buffer_free(&scratch);
 }
 
+Test(request, a_cart_has_lines_and_no_sku_so_that_an_earlier_release_refuses_it) {
+    static const char expected[] =
+        "{'v':1,'type':'purchase','id':'" SAMPLE_ID "','sale':'winter','buyer':'u-17','sku':null,"
+        "'quantity':5,'amount':230,'currency':'CNY','created_at':'2030-01-02T03:04:05.678Z',"
+        "'lines':[{'sku':'shoe','quantity':2,'price':100,'restocked':0},"
+        "{'sku':'hat','quantity':3,'price':10,'restocked':0}]}";
+    struct order order = sample_cart();
+    struct buffer scratch = {0};
+    struct slice written = order_request_write(REQUEST_PURCHASE, &order, NULL, &scratch).value;
+    cr_expect(slice_equals(written, json(expected)), "%.*s", SLICE_ARGS(written));
+
+    cr_assert(order_request_parse(written, &request, &error), "%s", error.text);
+    assert_same_order(&request.order, &order);
+    order_clear(&request.order);
+    order_clear(&order);
+    buffer_free(&scratch);
+}
+
+Test(request, a_cart_cannot_wait) {
+    cr_expect_not(parse_with("'sku':'shoe'", "'wait':true,'lines':[{'sku':'a','quantity':1,'price':259800},"
+                                             "{'sku':'b','quantity':1,'price':0}]"));
+    cr_expect_not_null(strstr(error.text, "`wait`"), "%s", error.text);
+}
+
 Test(request, a_member_from_a_later_release_is_ignored) {
     cr_assert(parse_with("'v':1", "'v':1,'trace':{'id':7}"), "%s", error.text);
 }

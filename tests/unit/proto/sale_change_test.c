@@ -129,3 +129,29 @@ Test(sale_change, a_patch_moves_a_default_max_waiting_and_keeps_any_other) {
     }
     cr_expect_not(patch(SALE_WITH("'max_waiting':7"), "{'shards':2}"));
 }
+
+Test(sale_change, a_put_that_leaves_out_free_orders_keeps_it) {
+    cr_assert(put(SALE_WITH("'free_orders':'hold'"), PLAIN, SAMPLE_TIME_MS));
+    cr_expect_eq(next->free_orders, FREE_ORDERS_HOLD);
+    cr_assert(put(SALE_WITH("'free_orders':'hold'"), SALE_WITH("'free_orders':'confirm'"), SAMPLE_TIME_MS));
+    cr_expect_eq(next->free_orders, FREE_ORDERS_CONFIRM);
+}
+
+Test(sale_change, a_put_removes_quotas_only_by_naming_them) {
+    const char *before = SALE_WITH("'quotas':[{'id':'q','stock':1,'skus':['shoe']}]");
+    cr_assert_not(put(before, PLAIN, SAMPLE_TIME_MS));
+    cr_expect_not_null(strstr(problem.detail.text, "`quotas` is left out"), "%s", problem.detail.text);
+    cr_expect(put(before, SALE_WITH("'quotas':[]"), SAMPLE_TIME_MS) && next->quota_count == 0);
+}
+
+Test(sale_change, a_patch_replaces_metadata_whole_and_leaves_it_if_it_names_none) {
+    const char *before = "{'currency':'CNY','metadata':{'a':'1'},"
+                         "'items':[{'sku':'shoe','price':9,'stock':5,'metadata':{'b':'2'}}]}";
+    cr_assert(patch(before, "{'metadata':{'c':'3'},'items':[{'sku':'shoe','price':8}]}"), "%s", error.text);
+    cr_expect_str_eq(next->metadata, json("{'c':'3'}").data);
+    cr_expect_str_eq(next->items->metadata, json("{'b':'2'}").data);
+    cr_assert(patch(before, "{'metadata':null,'items':[{'sku':'shoe','metadata':{'d':'4'}}]}"), "%s",
+              error.text);
+    cr_expect_null(next->metadata);
+    cr_expect_str_eq(next->items->metadata, json("{'d':'4'}").data);
+}

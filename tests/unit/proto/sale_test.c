@@ -28,25 +28,26 @@ static const char elaborate[] =
     "{'scope':'sale','algorithm':'sliding_window','limit':600,'window_seconds':60,'min_rate':10}]}";
 
 /* The same in format 1. PostgreSQL and Redis hold it across upgrades, so every release must read it. The
- * arguments are the members that a sale from before there was a line lacks. */
-#define STORED(line, draw)                                                                                   \
+ * arguments are the members that a sale of the first release lacks. */
+#define STORED(terms, line, metadata, quotas, draw)                                                          \
     "{'v':1,'salt':'AAECAwQFBgcICQoLDA0ODw','id':'winter','version':7,'updated_at':'2030-01-02T03:04:05."    \
     "678Z',"                                                                                                 \
     "'paused':true,'archived':false,'name':'双十一','currency':'USD','starts_at':'2030-11-10T16:00:00Z'," \
-    "'ends_at':'2030-11-11T16:00:00.250Z','per_buyer_limit':null,'payment_seconds':60,'entry':'token'," line \
-    "'late_payment':'refund','show_remaining':false,'token_seconds':5,"                                      \
+    "'ends_at':'2030-11-11T16:00:00.250Z','per_buyer_limit':null,'payment_seconds':60," terms                \
+    "'entry':'token'," line "'late_payment':'refund','show_remaining':false,'token_seconds':5,"              \
     "'vip':{'early_seconds':60,'reserved_share':0.25},'shards':1,"                                           \
-    "'redis_pool':null,'items':["                                                                            \
+    "'redis_pool':null," metadata "'items':["                                                                \
     "{'sku':'shoe','name':'Shoe','price':129900,'image_url':'/shoe.png','per_buyer_limit':2,'stock':500},"   \
-    "{'sku':'hat','name':null,'price':0,'image_url':null,'per_buyer_limit':null,'stock':0}],"                \
+    "{'sku':'hat','name':null,'price':0,'image_url':null,'per_buyer_limit':null,'stock':0}]," quotas         \
     "'limits':[{'scope':'sale','algorithm':'token_bucket','rate':0.5,'burst':4},"                            \
     "{'scope':'ip','algorithm':'leaky_bucket','rate':2,'burst':0},"                                          \
     "{'scope':'buyer','algorithm':'fixed_window','limit':3,'window_seconds':0.5},"                           \
     "{'scope':'sale','algorithm':'sliding_window','limit':600,'window_seconds':60,'min_rate':10}]" draw "}"
 
-static const char stored[] = STORED("'max_waiting':7,'max_abandoned':2,'max_unpaid':3,"
+static const char stored[] = STORED("'max_lines':1,'free_orders':'confirm',",
+                                    "'max_waiting':7,'max_abandoned':2,'max_unpaid':3,"
                                     "'eligible':{'claim':'groups','any_of':['gold',1.5,true]},",
-                                    ",'draw':null");
+                                    "'metadata':{},", "'quotas':[],", ",'draw':null");
 
 static struct error error;
 
@@ -88,12 +89,13 @@ Test(sale, format_1_is_fixed) {
 }
 
 Test(sale, one_stored_before_there_was_a_line_gets_a_line_and_no_new_limit) {
-    struct sale *loaded = sale_load(json(STORED("", "")), &error);
+    struct sale *loaded = sale_load(json(STORED("", "", "", "", "")), &error);
     cr_assert_not_null(loaded, "%s", error.text);
     struct buffer out = {0};
     sale_store(loaded, &out);
-    expect_json(&out, STORED("'max_waiting':100000,'max_abandoned':null,'max_unpaid':null,'eligible':null,",
-                             ",'draw':null"));
+    expect_json(&out, STORED("'max_lines':1,'free_orders':'hold',",
+                             "'max_waiting':100000,'max_abandoned':null,'max_unpaid':null,'eligible':null,",
+                             "'metadata':{},", "'quotas':[],", ",'draw':null"));
     sale_free(loaded);
 }
 
@@ -112,6 +114,7 @@ Test(sale, the_defaults_are_the_documented_ones) {
         PLAIN, "{'currency':'CNY','name':null,'starts_at':null,'ends_at':null,'per_buyer_limit':1,"
                "'payment_seconds':900,'late_payment':'accept','show_remaining':true,'entry':'open',"
                "'max_waiting':100000,'max_unpaid':null,'max_abandoned':5,'eligible':null,'draw':null,"
+               "'max_lines':1,'free_orders':'confirm','quotas':[],'metadata':null,"
                "'token_seconds':30,'vip':null,'shards':1,'redis_pool':null,'items':[{'sku':'shoe','price':9,"
                "'stock':5,'name':null,'image_url':null,'per_buyer_limit':null}],"
                "'limits':[{'scope':'buyer','algorithm':'token_bucket','rate':3,'burst':10},"
@@ -141,6 +144,11 @@ Test(sale, a_definition_differs_by_meaning_and_not_by_spelling) {
         SALE_WITH("'max_abandoned':null"),
         SALE_WITH("'eligible':{'claim':'a','any_of':[1]}"),
         SALE_WITH(DRAW),
+        SALE_WITH("'max_lines':2"),
+        SALE_WITH("'free_orders':'hold'"),
+        SALE_WITH("'metadata':{'a':''}"),
+        SALE_WITH("'quotas':[{'id':'q','stock':5,'skus':['shoe']}]"),
+        ITEM_WITH("'price':9,'stock':5,'metadata':{'a':''}"),
         ITEM_WITH("'price':9,'stock':6"),
         ITEM_WITH("'price':8,'stock':5"),
     };
@@ -149,15 +157,16 @@ Test(sale, a_definition_differs_by_meaning_and_not_by_spelling) {
 }
 
 Test(sale, what_the_merchant_reads_can_be_sent_back) {
-    static const struct sale_counts counts = {.buyers = 4,
-                                              .items = {{.held = 3, .paid = 2, .waiting = 6, .serving = 9}}};
+    static const struct sale_counts counts = {
+        .buyers = 4, .items = {{.held = 3, .paid = 2, .waiting = 6, .serving = 9, .refunded = 1}}};
     struct sale *sale = sample_sale(elaborate);
     struct buffer out = {0};
     json_begin(&out);
     sale_write(sale, &counts, &out);
     json_end_object(&out);
     cr_expect_not_null(
-        strstr(buffer_string(&out), json("'available':495,'held':3,'paid':2,'waiting':6,'serving':9").data));
+        strstr(buffer_string(&out),
+               json("'available':495,'held':3,'paid':2,'refunded':1,'waiting':6,'serving':9").data));
 
     struct sale *again = sale_parse(buffer_slice(&out), &error);
     cr_assert_not_null(again, "%s", error.text);
@@ -257,6 +266,11 @@ Test(sale, a_bad_definition_names_its_field) {
         {SALE_WITH(DRAW ",'shards':2"), "`draw` needs `shards` to be 1"},
         {SALE_WITH(DRAW ",'max_waiting':0"), "`max_waiting` must be at least 1 in a draw"},
         {SALE_WITH(DRAW ",'drawsecret':'" SAMPLE_SECRET "'"), "`drawsecret` is not a known field"},
+        {SALE_WITH("'max_lines':0"), "`max_lines`"},
+        {SALE_WITH("'max_lines':21"), "`max_lines`"},
+        {SALE_WITH("'max_lines':2,'shards':2"), "`max_lines` must be 1 when `shards` is above 1"},
+        {SALE_WITH("'free_orders':true"), "`free_orders` must be"},
+        {ITEM_WITH("'price':1,'stock':1,'metadata':{'a':1}"), "`items[0].metadata.a` must be a string"},
         {SALE_WITH("'eligible':[]"), "`eligible` must be an object"},
         {SALE_WITH("'eligible':{'any_of':[1]}"), "`eligible.claim` is required"},
         {SALE_WITH("'eligible':{'claim':'a'}"), "`eligible.any_of` is required"},

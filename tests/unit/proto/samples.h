@@ -2,6 +2,9 @@
 #pragma once
 
 #include "common/base/clock.h"
+#include "proto/order_json.h"
+#include "proto/order_patch.h"
+#include "proto/refund.h"
 #include "proto/transition.h"
 
 #include <criterion/criterion.h>
@@ -15,9 +18,12 @@
 #define SAMPLE_COMMITMENT "a8ae6e6ee929abea3afcfc5258c8ccd6f85273e0d4626d26c7279f3250f77c8e"
 #define SAMPLE_SALT ((struct salt){{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}})
 
+/* As much of a sale as an order's transitions need. */
+#define PAY_WITHIN(seconds) (&(const struct sale){.payment_seconds = (seconds)})
+
 /* JSON is written with ' for ", so that it can be read. The result lasts until the next call. */
 static inline struct slice json(const char *text) {
-    static char quoted[2048];
+    static char quoted[4096];
     cr_assert(slice_copy(slice_of(text), quoted, sizeof quoted));
     for (char *at = quoted; (at = strchr(at, '\'')) != NULL;) *at = '"';
     return slice_of(quoted);
@@ -41,7 +47,7 @@ static inline struct order sample_order(void) {
 /* Version 3: paid, and then paid again with no amount given. Clear it afterwards. */
 static inline struct order sample_order_paid_twice(void) {
     struct order order = sample_order();
-    order_admit(&order, REASON_NONE, 900, SAMPLE_TIME_MS + 1000);
+    order_admit(&order, REASON_NONE, PAY_WITHIN(900), SAMPLE_TIME_MS + 1000);
     order_pay(&order, "pi_1", order.amount, false, SAMPLE_TIME_MS + 2000);
     order_pay(&order, "pi_2", AMOUNT_NONE, false, SAMPLE_TIME_MS + 3000);
     return order;
@@ -57,9 +63,80 @@ static inline struct order sample_entry(void) {
 /* Version 3: written, given place 258, and served. */
 static inline struct order sample_entry_served(void) {
     struct order order = sample_entry();
-    order_admit(&order, REASON_NONE, 900, SAMPLE_TIME_MS);
+    order_admit(&order, REASON_NONE, PAY_WITHIN(900), SAMPLE_TIME_MS);
     order_rank(&order, 258, SAMPLE_TIME_MS);
-    order_serve(&order, 900, SAMPLE_TIME_MS + 1000);
+    order_serve(&order, PAY_WITHIN(900), SAMPLE_TIME_MS + 1000);
+    return order;
+}
+
+/* Queued: 2 shoes at 100, and 3 hats at 10. Clear it afterwards. */
+static inline struct order sample_cart(void) {
+    struct order order = sample_order();
+    order_set_lines(&order, (const struct cart_line[]){{"shoe", 2, 100}, {"hat", 3, 10}}, 2);
+    order.amount = 230;
+    return order;
+}
+
+/* Version 2: written, and paid in full by "pi_1". Clear it afterwards. */
+static inline struct order paid_in_full(struct order order) {
+    order_admit(&order, REASON_NONE, PAY_WITHIN(900), SAMPLE_TIME_MS + 1000);
+    order_pay(&order, "pi_1", order.amount, false, SAMPLE_TIME_MS + 2000);
+    return order;
+}
+
+/* What became of one of the shop's calls. */
+struct answer {
+    enum event_type event;
+    bool is_refused;
+    struct problem problem;
+};
+
+/* These two do with a body what the merchant API does. */
+static inline struct answer send_refund(struct order *order, const char *body, int64_t now_ms) {
+    struct answer answer = {.problem.code = PROBLEM_INVALID_REQUEST};
+    struct refund_report report;
+    struct refund refund;
+    answer.is_refused = !refund_read(json(body), &report, &answer.problem.detail) ||
+                        !refund_check(order, &report, &refund, &answer.problem);
+    if (!answer.is_refused) answer.event = order_refund(order, report.payment_id, &refund, now_ms);
+    return answer;
+}
+
+static inline struct answer send_patch(struct order *order, const char *body, int64_t now_ms) {
+    struct answer answer = {.problem.code = PROBLEM_INVALID_REQUEST};
+    struct order_patch patch;
+    struct order next;
+    order_copy(&next, order);
+    answer.is_refused = !order_patch_read(json(body), &patch, &answer.problem.detail) ||
+                        !order_patch_apply(&patch, &next, now_ms, &answer.problem);
+    if (!answer.is_refused) answer.event = order_update(order, &next, now_ms);
+    order_clear(&next);
+    order_clear(&patch.values);
+    return answer;
+}
+
+#define expect_event(call, expected)                                                                         \
+    do {                                                                                                     \
+        struct answer answer = call;                                                                         \
+        cr_assert_not(answer.is_refused, "%s", answer.problem.detail.text);                                  \
+        cr_expect_eq(answer.event, expected, "event %d", answer.event);                                      \
+    } while (0)
+
+static inline void expect_problem(struct answer answer, enum problem_code code, const char *words) {
+    cr_assert(answer.is_refused, "expected: %s", words);
+    cr_expect_eq(answer.problem.code, code, "%s", answer.problem.detail.text);
+    cr_expect_not_null(strstr(answer.problem.detail.text, words), "%s", answer.problem.detail.text);
+}
+
+/* Version 4, with details of every kind. Clear it afterwards. */
+static inline struct order sample_cart_with_details(void) {
+    struct order order = sample_cart();
+    order_admit(&order, REASON_NONE, PAY_WITHIN(900), SAMPLE_TIME_MS + 1000);
+    send_patch(&order, "{'adjustments':[{'name':'gift','amount':-30}],'metadata':{'k':'v'}}", SAMPLE_TIME_MS);
+    order_pay(&order, "pi_1", 200, false, SAMPLE_TIME_MS + 2000);
+    send_refund(&order, "{'payment_id':'pi_1','refund_id':'re_1','amount':10,'lines':[{'sku':'hat'}]}",
+                SAMPLE_TIME_MS + 3000);
+    cr_assert_eq(order.version, 4);
     return order;
 }
 
@@ -105,6 +182,7 @@ static inline void random_add_payments(struct order *order) {
         struct payment *payment = order_add_payment(order);
         random_text(payment->id, sizeof payment->id, "p_1\"\\");
         payment->status = (enum payment_status)(lrand48() % PAYMENT_STATUS_COUNT);
+        payment->reason = (enum payment_reason)(lrand48() % PAYMENT_REASON_COUNT);
         payment->amount = random_between(AMOUNT_NONE, JSON_MAX_INTEGER);
         payment->at_ms = random_between(0, TIME_MAX);
     }

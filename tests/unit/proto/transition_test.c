@@ -52,21 +52,30 @@ static const int64_t refund_due_at_ms[ORDER_STATUS_COUNT] = {
     [ORDER_REFUNDED] = PAY_BY_MS + 2,
 };
 
+/* Of all that is left, with no id. */
+static enum event_type refund(struct order *order, const char *payment_id, bool restock) {
+    char body[128];
+    snprintf(body, sizeof body, "{'payment_id':'%s','restock':%s}", payment_id, restock ? "true" : "false");
+    struct answer answer = send_refund(order, body, PAY_BY_MS);
+    cr_assert_not(answer.is_refused, "%s", answer.problem.detail.text);
+    return answer.event;
+}
+
 static enum event_type act(struct order *order, enum action action, const char *payment_id) {
     switch (action) {
-    case ADMIT: return order_admit(order, REASON_NONE, 900, SAMPLE_TIME_MS);
-    case REJECT: return order_admit(order, REASON_SOLD_OUT, 900, SAMPLE_TIME_MS);
+    case ADMIT: return order_admit(order, REASON_NONE, PAY_WITHIN(900), SAMPLE_TIME_MS);
+    case REJECT: return order_admit(order, REASON_SOLD_OUT, PAY_WITHIN(900), SAMPLE_TIME_MS);
     case EXPIRE: return order_expire(order, PAY_BY_MS);
     case CANCEL: return order_cancel(order, PAY_BY_MS);
     case GIVE_UP: return order_give_up(order, PAY_BY_MS);
     case RANK: return order_rank(order, 9, PAY_BY_MS);
-    case SERVE: return order_serve(order, 900, PAY_BY_MS);
+    case SERVE: return order_serve(order, PAY_WITHIN(900), PAY_BY_MS);
     case TURN_AWAY: return order_turn_away(order, PAY_BY_MS);
     case PAY:
     case PAY_OR_REVIVE: return order_pay(order, payment_id, order->amount, action != PAY, PAY_BY_MS);
     default:
         if (order->payment_count == 0) return EVENT_NONE;
-        return order_refund(order, &order->payments[0], action == RESTOCK, PAY_BY_MS);
+        return refund(order, order->payments[0].id, action == RESTOCK);
     }
 }
 
@@ -86,6 +95,12 @@ static struct order order_that_is(enum order_status status) {
     struct order order = order_that_is(row->from);
     act(&order, row->action, "first");
     return order;
+}
+
+/* Of a payment of the right amount that buys nothing. */
+static enum payment_reason reason_in(enum order_status status) {
+    if (status == ORDER_PAID || status == ORDER_REFUNDED) return PAYMENT_DUPLICATE;
+    return status == ORDER_EXPIRED ? PAYMENT_LATE : PAYMENT_NOT_PAYABLE;
 }
 
 static bool is_in_table(enum order_status from, enum action action) {
@@ -121,7 +136,8 @@ Test(transition, nothing_else_changes_an_order_but_to_record_a_payment_or_to_res
                 expected.version++;
                 expected.updated_at_ms = refund_due_at_ms[from];
                 *order_add_payment(&expected) =
-                    (struct payment){"pi_2", PAYMENT_REFUND_DUE, 259800, expected.updated_at_ms};
+                    (struct payment){"pi_2", PAYMENT_REFUND_DUE, reason_in(from), .amount = 259800,
+                                     .at_ms = expected.updated_at_ms};
             }
             cr_assert_eq(act(&order, action, "pi_2"), pays ? EVENT_PAYMENT_REFUND_DUE : EVENT_NONE,
                          "%s, action %d", order_status_names[from], action);
@@ -134,7 +150,7 @@ Test(transition, nothing_else_changes_an_order_but_to_record_a_payment_or_to_res
 
 Test(transition, the_time_to_pay_starts_when_the_ledger_writes_the_order) {
     struct order order = sample_order();
-    order_admit(&order, REASON_NONE, 60, SAMPLE_TIME_MS + 5000);
+    order_admit(&order, REASON_NONE, PAY_WITHIN(60), SAMPLE_TIME_MS + 5000);
     cr_expect_eq(order.created_at_ms, SAMPLE_TIME_MS);
     cr_expect_eq(order_expire(&order, SAMPLE_TIME_MS + 64999), EVENT_NONE);
     cr_expect_eq(order_expire(&order, SAMPLE_TIME_MS + 65000), EVENT_ORDER_STATUS);
@@ -161,7 +177,7 @@ Test(transition, an_entry_is_ranked_once_and_only_then_served) {
     cr_expect_eq(order_rank(&order, 1, PAY_BY_MS), EVENT_NONE);
     cr_expect(order.status == ORDER_WAITING && order.place == 7 && order.version == 2);
 
-    cr_expect_eq(order_serve(&order, 60, PAY_BY_MS + 5000), EVENT_ORDER_STATUS);
+    cr_expect_eq(order_serve(&order, PAY_WITHIN(60), PAY_BY_MS + 5000), EVENT_ORDER_STATUS);
     cr_expect_eq(order.pay_by_ms, PAY_BY_MS + 65000, "the time to pay starts with its turn");
     cr_expect(order.place == 7 && order.tier == TIER_ORDINARY);
 }
@@ -192,7 +208,7 @@ Test(transition, only_a_hold_that_expires_or_is_given_up_is_abandoned) {
 
 Test(transition, a_clock_that_is_behind_does_not_turn_an_order_back) {
     struct order order = sample_order();
-    order_admit(&order, REASON_NONE, 60, SAMPLE_TIME_MS - 2000);
+    order_admit(&order, REASON_NONE, PAY_WITHIN(60), SAMPLE_TIME_MS - 2000);
     cr_expect_eq(order.updated_at_ms, SAMPLE_TIME_MS);
 }
 
@@ -216,8 +232,8 @@ Test(transition, a_late_payment_keeps_its_verdict_when_it_is_repeated) {
 
 Test(transition, refunding_a_second_payment_leaves_the_order_paid) {
     struct order order = sample_order_paid_twice();
-    cr_expect_eq(order_refund(&order, &order.payments[1], true, PAY_BY_MS), EVENT_PAYMENT_REFUNDED);
-    cr_expect_eq(order_refund(&order, &order.payments[1], true, PAY_BY_MS), EVENT_NONE);
+    cr_expect_eq(refund(&order, order.payments[1].id, true), EVENT_PAYMENT_REFUNDED);
+    cr_expect_eq(refund(&order, order.payments[1].id, true), EVENT_NONE);
     cr_expect_eq(order.payments[1].status, PAYMENT_REFUNDED);
     cr_expect(order.status == ORDER_PAID && order.holds_units && order.version == 4);
     order_clear(&order);
@@ -228,21 +244,17 @@ Test(transition, only_the_payment_that_was_accepted_restocks_later_and_only_once
     order_pay(&order, "short", order.amount - 1, false, SAMPLE_TIME_MS);
     order_pay(&order, "accepted", AMOUNT_NONE, false, SAMPLE_TIME_MS);
     order_pay(&order, "second", order.amount, false, SAMPLE_TIME_MS);
-    for (size_t i = 0; i < 3; i++) order_refund(&order, &order.payments[i], false, PAY_BY_MS);
+    for (size_t i = 0; i < 3; i++) refund(&order, order.payments[i].id, false);
     int64_t version = order.version;
 
-    cr_expect_eq(order_refund(&order, &order.payments[0], true, PAY_BY_MS), EVENT_NONE);
-    cr_expect_eq(order_refund(&order, &order.payments[2], true, PAY_BY_MS), EVENT_NONE);
-    cr_expect_eq(order_refund(&order, &order.payments[1], false, PAY_BY_MS), EVENT_NONE);
+    cr_expect_eq(refund(&order, order.payments[0].id, true), EVENT_NONE);
+    cr_expect_eq(refund(&order, order.payments[2].id, true), EVENT_NONE);
+    cr_expect_eq(refund(&order, order.payments[1].id, false), EVENT_NONE);
     cr_expect(order.holds_units);
-    cr_expect_eq(order_refund(&order, &order.payments[1], true, PAY_BY_MS), EVENT_PAYMENT_REFUNDED);
-    cr_expect_eq(order_refund(&order, &order.payments[1], true, PAY_BY_MS), EVENT_NONE);
+    cr_expect_eq(refund(&order, order.payments[1].id, true), EVENT_PAYMENT_REFUNDED);
+    cr_expect_eq(refund(&order, order.payments[1].id, true), EVENT_NONE);
     cr_expect(!order.holds_units && order.version == version + 1 && order_is_coherent(&order));
     order_clear(&order);
-}
-
-static enum event_type refund(struct order *order, const char *payment_id, bool restock) {
-    return order_refund(order, order_find_payment(order, payment_id), restock, PAY_BY_MS);
 }
 
 Test(transition, of_several_late_payments_only_the_one_that_revived_the_order_restocks_later) {
@@ -273,4 +285,72 @@ Test(transition, a_payment_has_the_orders_time_exactly_while_it_is_the_latest_ch
     order_expire(&order, PAY_BY_MS);
     cr_expect_lt(order.payments[0].at_ms, order.updated_at_ms);
     order_clear(&order);
+}
+
+static const struct sale confirming = {.payment_seconds = 900, .free_orders = FREE_ORDERS_CONFIRM};
+
+static struct order free_of_charge(struct order order) {
+    order.amount = 0;
+    return order;
+}
+
+Test(transition, a_free_order_is_paid_as_it_is_written_if_the_sale_confirms_it) {
+    struct order order = free_of_charge(sample_order()), held = order, priced = sample_order();
+    cr_expect_eq(order_admit(&order, REASON_NONE, &confirming, SAMPLE_TIME_MS + 5), EVENT_ORDER_STATUS);
+    cr_expect(order.status == ORDER_PAID && order.version == 1 && order.payment_count == 0);
+    cr_expect(order.pay_by_ms == SAMPLE_TIME_MS + 5 && order_holding(&order) == HOLDING_PAID);
+    cr_expect(order_is_coherent(&order));
+
+    order_admit(&held, REASON_NONE, PAY_WITHIN(900), SAMPLE_TIME_MS);
+    order_admit(&priced, REASON_NONE, &confirming, SAMPLE_TIME_MS);
+    cr_expect(held.status == ORDER_PENDING_PAYMENT && priced.status == ORDER_PENDING_PAYMENT);
+}
+
+Test(transition, a_free_entry_is_paid_when_it_is_served_unless_it_has_gained_a_fee) {
+    struct order order = free_of_charge(written_entry(4)), with_fee = order;
+    expect_event(send_patch(&with_fee, "{'adjustments':[{'name':'fee','amount':1}]}", PAY_BY_MS),
+                 EVENT_ORDER_UPDATED);
+    order_serve(&order, &confirming, PAY_BY_MS);
+    order_serve(&with_fee, &confirming, PAY_BY_MS);
+
+    cr_expect(order.status == ORDER_PAID && order.version == 2 && order_was_served(&order));
+    cr_expect_eq(with_fee.status, ORDER_PENDING_PAYMENT);
+    order_clear(&with_fee);
+}
+
+Test(transition, of_paid_orders_only_a_free_one_is_cancelled_and_only_by_the_shop) {
+    struct order order = free_of_charge(sample_order()), bought = order_that_is(ORDER_PAID);
+    order_admit(&order, REASON_NONE, &confirming, SAMPLE_TIME_MS);
+    cr_expect_eq(order_pay(&order, "needless", 1, false, PAY_BY_MS), EVENT_PAYMENT_REFUND_DUE);
+    cr_expect_eq(order_give_up(&order, PAY_BY_MS), EVENT_NONE);
+    cr_expect_eq(order_cancel_for_shop(&bought, PAY_BY_MS), EVENT_NONE);
+
+    cr_expect_eq(order_cancel_for_shop(&order, PAY_BY_MS), EVENT_ORDER_STATUS);
+    cr_expect(order.status == ORDER_CANCELLED && !order.holds_units && !order_is_abandoned(&order));
+    order_clear(&order);
+    order_clear(&bought);
+}
+
+Test(transition, a_free_order_accepts_one_payment_of_nothing_and_is_then_refunded_like_any_other) {
+    struct order order = free_of_charge(sample_order());
+    order_admit(&order, REASON_NONE, &confirming, SAMPLE_TIME_MS);
+    cr_expect_eq(order_pay(&order, "pi_1", 0, false, PAY_BY_MS), EVENT_ORDER_UPDATED);
+    cr_expect_eq(order.payments->status, PAYMENT_ACCEPTED);
+    cr_expect_eq(order_pay(&order, "pi_2", 0, false, PAY_BY_MS), EVENT_PAYMENT_REFUND_DUE);
+    cr_expect_eq(order_cancel_for_shop(&order, PAY_BY_MS), EVENT_NONE);
+    cr_expect_eq(refund(&order, "pi_1", true), EVENT_ORDER_STATUS);
+    cr_expect(order.status == ORDER_REFUNDED && !order.holds_units);
+    order_clear(&order);
+}
+
+Test(transition, the_wrong_amount_is_the_reason_in_any_status_and_is_what_is_owed) {
+    for (enum order_status status = ORDER_PENDING_PAYMENT; status < ORDER_STATUS_COUNT; status++) {
+        struct order order = order_that_is(status);
+        cr_expect_not(order_would_revive(&order, "short", 7));
+        cr_expect_eq(order_would_revive(&order, "exact", order.amount), status == ORDER_EXPIRED);
+        order_pay(&order, "short", 7, true, PAY_BY_MS);
+        cr_expect_eq(order_find_payment(&order, "short")->reason, PAYMENT_WRONG_AMOUNT);
+        cr_expect(order.status == status && order_owed(&order) == 7, "%s", order_status_names[status]);
+        order_clear(&order);
+    }
 }

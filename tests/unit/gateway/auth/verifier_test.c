@@ -76,6 +76,16 @@ Test(verifier, a_buyer_comes_through_intact) {
     cr_expect_str_eq(buyer, "张\"三\\ 🛒");
 }
 
+/* A double cannot tell these two apart. */
+Test(verifier, a_subject_that_is_a_number_is_exactly_its_digits) {
+    cr_assert(verify(sign(SECRET, HEADER, "{\"sub\":9007199254740992,\"exp\":2000}"), NOW_MS), "%s",
+              error.text);
+    cr_expect_str_eq(buyer, "9007199254740992");
+    cr_assert(verify(sign(SECRET, HEADER, "{\"sub\":9007199254740993,\"exp\":2000}"), NOW_MS), "%s",
+              error.text);
+    cr_expect_str_eq(buyer, "9007199254740993");
+}
+
 Test(verifier, the_previous_secret_works_until_it_is_withdrawn) {
     cr_expect(verify(sign(PREVIOUS_SECRET, HEADER, CLAIMS), NOW_MS));
     options.previous_secret = NULL;
@@ -178,7 +188,8 @@ Test(verifier, a_good_header_does_not_vouch_for_the_next_one) {
 
 Test(verifier, a_bad_claim_is_named) {
     expect_refusal(sign(SECRET, HEADER, "{\"exp\":2000}"), "`sub` is required");
-    expect_refusal(sign(SECRET, HEADER, "{\"sub\":17,\"exp\":2000}"), "`sub` must be a string");
+    expect_refusal(sign(SECRET, HEADER, "{\"sub\":true,\"exp\":2000}"), "`sub` must be a string");
+    expect_refusal(sign(SECRET, HEADER, "{\"sub\":1.5,\"exp\":2000}"), "`sub` must be");
     expect_refusal(sign(SECRET, HEADER, "{\"sub\":\"a\"}"), "`exp` is required");
     expect_refusal(sign(SECRET, HEADER, "{\"sub\":\"a\",\"exp\":\"2000\"}"), "`exp` must be a number");
     expect_refusal(sign(SECRET, HEADER, "{\"sub\":\"a\",\"sub\":\"b\",\"exp\":2000}"), "sub");

@@ -10,6 +10,11 @@
 #include <criterion/criterion.h>
 
 #define ONE_ITEM "{\"currency\": \"EUR\", \"items\": [{\"sku\": \"shoe\", \"price\": 100, \"stock\": 5}]"
+#define TWO_ITEMS                                                                                            \
+    "{\"currency\": \"EUR\", \"items\": [{\"sku\": \"shoe\", \"price\": 100, \"stock\": 5}, "                \
+    "{\"sku\": \"hat\", \"price\": 7, \"stock\": 5}]"
+#define FOR_CARTS TWO_ITEMS ", \"max_lines\": 2}"
+#define CART "{\"lines\": [{\"sku\": \"shoe\"}, {\"sku\": \"hat\", \"quantity\": 3}]"
 #define DRAW ", \"entry\": \"draw\", \"draw\": {\"closes_at\": \"2031-01-01T00:00:00Z\"}"
 #define FOR_MEMBERS ", \"eligible\": {\"claim\": \"member\", \"any_of\": [true]}"
 
@@ -31,6 +36,8 @@ static void set_up(void) {
 }
 
 static void tear_down(void) {
+    order_clear(&purchase->request.order);
+    buffer_free(&purchases.last_body.text);
     free(purchase);
     batches_free(purchases.batches);
     quotas_free(requests.quotas);
@@ -51,7 +58,7 @@ static void arrive(const char *definition) {
     cr_assert_not_null(lease->sale, "%s", error.text);
     lease->presence = PRESENCE_READY;
     lease->counts = alloc_zeroed(lease->sale->item_count, sizeof *lease->counts);
-    lease->counts->available = 5;
+    for (size_t i = 0; i < lease->sale->item_count; i++) lease->counts[i].available = 5;
     for (int i = 0; i < lease->sale->shards; i++) {
         lease->shards[i] = alloc_zeroed(1, sizeof *lease->shards[i]);
         lease->shards[i]->counts = alloc_zeroed(lease->sale->item_count, sizeof *lease->counts);
@@ -62,7 +69,7 @@ static void arrive(const char *definition) {
         .request = {.context = &requests, .sale = sale, .order = {.buyer = "ann", .quantity = 1}},
         .context = &purchases,
         .phase = PURCHASE_LOADING_SALE,
-        .input = {.key = "k", .key_len = 1},
+        .input = {.key = "k", .key_len = 1, .expected_amount = AMOUNT_NONE},
         .admission = {.buyer = &purchase->request.order.id},
     };
     purchase->request.arrived_us = purchase->first_arrived_us = clock_monotonic_us();
@@ -338,4 +345,149 @@ Test(purchase, one_who_is_not_eligible_and_cannot_be_repeating_never_reaches_red
 
     purchase->input.key_len = 0;
     expect_refusal(arrive_again(WAIT_YES), PROBLEM_NOT_ELIGIBLE);
+}
+
+static struct error input_error;
+
+static bool read_body(const char *body) {
+    const struct http_request http = {.body = slice_of(body)};
+    order_clear(&purchase->request.order);
+    bool valid = purchase_input_read(&http, &purchases.last_body, &purchase->input, &purchase->request.order,
+                                     &input_error);
+    purchase->input.key_len = 1;
+    return valid;
+}
+
+static enum purchase_phase ask_for(const char *body) {
+    cr_assert(read_body(body), "%s", input_error.text);
+    purchase->phase = PURCHASE_LOADING_SALE;
+    return advance();
+}
+
+static bool refusal_has(const char *text) {
+    struct slice body = purchase->refusal.http.body;
+    struct error error;
+    cJSON *document = json_parse(body, &error);
+    cr_assert_not_null(document, "%.*s", SLICE_ARGS(body));
+    cJSON_Delete(document);
+    return memmem(body.data, body.len, text, strlen(text)) != NULL;
+}
+
+Test(purchase, a_cart_is_priced_line_by_line_and_never_waits) {
+    arrive(TWO_ITEMS DRAW ", \"max_lines\": 2}");
+
+    cr_assert_eq(ask_for(CART ", \"expected_amount\": 121}"), PURCHASE_RESERVING);
+    const struct order *order = &purchase->request.order;
+    cr_expect(order->amount == 121 && order->quantity == 4 && order_line(order, 1).price == 7);
+    cr_expect_not(purchase->reservation.may_wait);
+    expect_refusal(redis_says(RESERVE_CART_IN_DRAW), PROBLEM_INVALID_REQUEST);
+}
+
+Test(purchase, lines_of_one_item_are_an_ordinary_order_and_may_wait) {
+    arrive(TWO_ITEMS "}");
+
+    cr_assert_eq(ask_for("{\"lines\": [{\"sku\": \"hat\"}, {\"sku\": \"hat\"}], \"wait\": true}"),
+                 PURCHASE_RESERVING);
+    cr_expect(!order_is_cart(&purchase->request.order) && purchase->request.order.amount == 14);
+    cr_expect(purchase->reservation.may_wait);
+}
+
+Test(purchase, a_body_that_contradicts_itself_is_invalid_and_leaves_no_trace) {
+    const char *const cases[][2] = {
+        {CART ", \"sku\": \"hat\"}", "`lines` cannot go with"},
+        {CART ", \"quantity\": 1}", "`lines` cannot go with"},
+        {CART ", \"wait\": true}", "`wait` cannot be true"},
+        {CART ", \"expected_amount\": 1.21}", "`expected_amount` must be"},
+    };
+    arrive(FOR_CARTS);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        cr_assert(read_body("{\"sku\": \"hat\"}"));
+        cr_expect(purchase->request.order.quantity == 1 && !purchase->input.has_lines);
+        cr_assert_not(read_body(cases[i][0]), "%s", cases[i][0]);
+        cr_expect_not_null(strstr(input_error.text, cases[i][1]), "%s", input_error.text);
+    }
+}
+
+Test(purchase, with_too_many_lines_it_can_only_repeat_an_earlier_purchase) {
+    arrive(TWO_ITEMS "}");
+
+    cr_assert_eq(ask_for(CART "}"), PURCHASE_LOOKING_UP);
+    cr_expect_eq(redis_says(RESERVE_REPEATED), PURCHASE_PUBLISHING);
+    purchase->phase = PURCHASE_LOOKING_UP;
+    expect_refusal(redis_says(RESERVE_NO_REPEAT), PROBLEM_INVALID_REQUEST);
+    cr_expect(refusal_has("`max_lines`"));
+}
+
+Test(purchase, at_another_price_it_can_only_repeat_an_earlier_purchase) {
+    arrive(FOR_CARTS);
+
+    cr_assert_eq(ask_for(CART ", \"expected_amount\": 0}"), PURCHASE_LOOKING_UP);
+    cr_expect(purchase->reservation.must_repeat);
+    cr_expect_eq(redis_says(RESERVE_REPEATED), PURCHASE_PUBLISHING);
+    purchase->phase = PURCHASE_LOOKING_UP;
+    expect_refusal(redis_says(RESERVE_NO_REPEAT), PROBLEM_PRICE_CHANGED);
+    cr_expect(purchase->refusal.http.status == 409 && refusal_has("\"amount\":121}"));
+}
+
+Test(purchase, a_refusal_from_memory_goes_before_a_changed_price) {
+    arrive(FOR_CARTS);
+    lease->counts[1].available = 0;
+
+    expect_refusal(ask_for(CART ", \"expected_amount\": 122}"), PROBLEM_SOLD_OUT);
+}
+
+Test(purchase, a_price_that_changes_during_a_delay_is_noticed) {
+    arrive(FOR_CARTS);
+    ask_for(CART ", \"expected_amount\": 121}");
+    cr_assert_eq(limiter_says(ADMISSION_DELAYED, 10), PURCHASE_DELAYED);
+    advance();
+    lease->sale->items[1].price = 8;
+
+    cr_assert_eq(advance(), PURCHASE_LOOKING_UP);
+    expect_refusal(redis_says(RESERVE_NO_REPEAT), PROBLEM_PRICE_CHANGED);
+    cr_expect(refusal_has("\"amount\":124}"));
+}
+
+Test(purchase, a_refusal_from_memory_names_the_sku_only_for_a_body_with_lines) {
+    arrive(FOR_CARTS);
+    lease->counts[1].beyond_quota = 5;
+
+    expect_refusal(ask_for(CART "}"), PROBLEM_SOLD_OUT);
+    cr_expect(refusal_has("\"sku\":\"hat\""));
+    expect_refusal(ask_for("{\"sku\": \"hat\"}"), PROBLEM_SOLD_OUT);
+    cr_expect_not(refusal_has("\"sku\""));
+}
+
+Test(purchase, a_refusal_by_redis_names_the_sku_if_one_line_is_to_blame) {
+    const struct {
+        enum reserve_outcome outcome;
+        enum problem_code code;
+        bool names_sku;
+    } cases[] = {
+        {RESERVE_SOLD_OUT, PROBLEM_SOLD_OUT, true},
+        {RESERVE_SOLD_OUT_FOR_NOW, PROBLEM_SOLD_OUT, true},
+        {RESERVE_TOO_FEW_LEFT, PROBLEM_INSUFFICIENT_STOCK, true},
+        {RESERVE_ITEM_LIMIT, PROBLEM_LIMIT_REACHED, true},
+        {RESERVE_SALE_LIMIT, PROBLEM_LIMIT_REACHED, false},
+        {RESERVE_PAUSED, PROBLEM_PAUSED, false},
+    };
+    arrive(FOR_CARTS);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        cr_assert_eq(ask_for(CART "}"), PURCHASE_RESERVING);
+        purchase->reservation.refused_line = 1;
+        expect_refusal(redis_says(cases[i].outcome), cases[i].code);
+        cr_expect_eq(refusal_has("\"sku\":\"hat\""), cases[i].names_sku, "case %zu", i);
+    }
+}
+
+Test(purchase, a_cart_with_an_unknown_sku_or_too_large_an_amount_is_invalid) {
+    arrive(FOR_CARTS);
+    expect_refusal(ask_for("{\"lines\": [{\"sku\": \"shoe\"}, {\"sku\": \"红/1\"}]}"),
+                   PROBLEM_INVALID_REQUEST);
+    cr_expect(refusal_has("红/1"));
+
+    lease->sale->items[0].price = JSON_MAX_INTEGER - 21;
+    cr_expect_eq(ask_for(CART "}"), PURCHASE_RESERVING);
+    lease->sale->items[0].price++;
+    expect_refusal(ask_for(CART "}"), PROBLEM_INVALID_REQUEST);
 }

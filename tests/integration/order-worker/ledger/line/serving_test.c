@@ -245,3 +245,121 @@ Test(serving, the_audit_finds_an_order_that_was_overtaken) {
     cr_assert(ledger_find_overtakings(test_ledger, &found));
     cr_expect(found.count == 1 && found.each[0].waiting_place == 2 && found.each[0].served_place == 3);
 }
+
+/* As join_all, for this item. Each is a millisecond younger than the last. */
+static void join_for(int item, int64_t quantity) {
+    struct order order = test_order((int)line_length, "k", item, quantity);
+    order_set_queued(&order, 1000 + (int64_t)line_length);
+    order_set_waiting(&order, TIER_NONE);
+    TAKE(PURCHASE(order));
+    line[line_length++] = order;
+}
+
+/* Item 1 is in both quotas, and item 3 in neither. */
+static void open_chain(int64_t first, int64_t second) {
+    test_sale_draft(4, 9);
+    test_sale_add_quota(first, "01");
+    test_sale_add_quota(second, "12");
+    cr_assert_eq(test_ledger_define(), -1);
+}
+
+Test(serving, items_that_share_a_quota_are_served_by_age_and_an_order_that_does_not_fit_keeps_its_place) {
+    open_chain(4, 9);
+    join_for(1, 1);
+    join_for(1, 1);
+    join_for(0, 3);
+    join_for(0, 1);
+    join_for(1, 1);
+    join_for(0, 1);
+    cr_expect_eq(serve(), 4);
+    expect_line("ppwppw");
+    cr_expect_eq(busyness(), IDLE);
+
+    TAKE(CANCEL(line[0]));
+    cr_expect_eq(busyness(), CAN_MOVE, "one item's release is another's turn");
+    TAKE(CANCEL(line[1]), CANCEL(line[4]));
+    serve();
+    expect_line("ccppcw");
+}
+
+Test(serving, age_never_goes_against_the_places_of_one_item) {
+    open_chain(1, 9);
+    line[line_length++] = test_join(0, 0, 1);
+    join_for(0, 1);
+    serve();
+    expect_line("pw");
+}
+
+Test(serving, an_order_that_one_of_its_quotas_has_no_room_for_holds_back_nobody_in_the_other) {
+    open_chain(1, 0);
+    join_for(1, 1);
+    cr_expect_eq(busyness(), IDLE);
+    join_for(0, 1);
+    serve();
+    expect_line("wp");
+}
+
+Test(serving, in_a_chain_of_quotas_the_oldest_order_decides_who_else_fits) {
+    open_chain(1, 1);
+    join_for(1, 1);
+    join_for(0, 1);
+    join_for(2, 1);
+    join_for(1, 1);
+    serve();
+    expect_line("pwww");
+    TAKE(CANCEL(line[0]));
+    serve();
+    expect_line("cppw");
+}
+
+Test(serving, nobody_in_its_quotas_passes_an_order_whose_units_redis_has_yet_to_free) {
+    open_chain(2, 2);
+    join_for(1, 2);
+    join_for(0, 1);
+    join_for(2, 1);
+    join_for(3, 1);
+    struct serving *serving = test_begin_serving();
+    serving->room.of[0] = 1;
+    test_serve(serving);
+    expect_line("wwwp");
+    serve();
+    expect_line("pwwp");
+}
+
+Test(serving, an_item_that_redis_shows_as_empty_still_holds_back_its_quota) {
+    open_chain(1, 9);
+    join_for(0, 1);
+    join_for(1, 1);
+    struct serving *serving = test_begin_serving();
+    serving->items[0].available = 0;
+    cr_expect_eq(test_serve(serving), 0);
+    serve();
+    expect_line("pw");
+}
+
+/* The second order's turn depends on the first's, and the third's on the second's. */
+Test(serving, a_stall_spreads_along_a_chain_of_quotas) {
+    open_chain(2, 1);
+    join_for(0, 1);
+    join_for(1, 1);
+    join_for(2, 1);
+    struct serving *serving = test_begin_serving();
+    serving->room.of[0] = 0;
+    cr_expect_eq(test_serve(serving), 0);
+    serve();
+    expect_line("ppw");
+}
+
+Test(serving, room_that_redis_has_not_heard_was_served_to_another_item_is_not_served_again) {
+    open_chain(2, 9);
+    join_for(0, 1);
+    serve();
+    join_for(1, 1);
+
+    /* A queued purchase has the quota's second unit, and Redis has not heard of the hold. */
+    struct serving *serving = test_begin_serving();
+    serving->items[0].served = 0;
+    serving->room.of[0] = 1;
+    cr_expect_eq(test_serve(serving), 0);
+    expect_line("pw");
+}

@@ -20,13 +20,16 @@ static struct order_action pay(struct order order, enum spare_units spare_units)
     return give((struct order_action){ACTION_PAY, .payment_id = "p", .spare_units = spare_units}, order);
 }
 
-static struct order expired_order(void) {
-    struct order order = test_order(1, "k", 0, 1);
+static struct order expired(struct order order) {
     size_t count;
     TAKE(PURCHASE(order));
     test_sql("UPDATE orders SET pay_by = now() - interval '1 ms'");
     cr_assert(ledger_expire(test_ledger, clock_now_ms(), &count));
     return order;
+}
+
+static struct order expired_order(void) {
+    return expired(test_order(1, "k", 0, 1));
 }
 
 Test(payments, units_go_from_held_to_paid_and_back_on_a_restock) {
@@ -37,7 +40,7 @@ Test(payments, units_go_from_held_to_paid_and_back_on_a_restock) {
     cr_expect_eq(pay(order, SPARE_UNASKED).order.version, 2);
     test_assert_counts(0, 0, 2);
 
-    give((struct order_action){ACTION_REFUND, .payment_id = "p", .says_restock = true, .restock = true},
+    give((struct order_action){ACTION_REFUND, .refund = {"p", .amount = AMOUNT_NONE, .restock = RESTOCK_ALL}},
          order);
     test_assert_counts(0, 0, 0);
     cr_expect_str_eq(test_drain(SINK_EVENTS), "sale pending_payment paid refunded");
@@ -134,4 +137,103 @@ Test(payments, an_order_records_only_so_many_payments) {
 
     cr_expect_eq(pay(order, SPARE_UNASKED).problem.code, PROBLEM_INVALID_STATE);
     cr_expect_eq(give((struct order_action){ACTION_PAY, .payment_id = "7"}, order).outcome, ACTION_APPLIED);
+}
+
+/* Items 0 and 1 share the quota "q0". */
+static void open_with_quota(int64_t stock) {
+    test_sale_draft(3, 5);
+    test_sale_add_quota(stock, "01");
+    cr_assert_eq(test_ledger_define(), -1);
+}
+
+Test(payments, a_late_payment_takes_all_of_a_carts_lines_again) {
+    open_with_quota(3);
+    cr_expect_eq(pay(expired(test_cart(1, "k", "1x2 1x0 2x1")), SPARE_YES).order.status, ORDER_PAID);
+    test_assert_counts(1, 0, 2);
+    cr_expect_eq(test_quota_left("q0"), 0);
+    test_assert_sound_line();
+}
+
+Test(payments, a_late_payment_takes_nothing_if_a_carts_lines_together_pass_a_quota) {
+    open_with_quota(3);
+    struct order cart = expired(test_cart(1, "k", "1x2 1x0 2x1"));
+    TAKE(PURCHASE(test_order(2, "k", 0, 1)));
+
+    cr_expect_eq(pay(cart, SPARE_YES).order.status, ORDER_EXPIRED);
+    cr_expect_eq(test_sql("SELECT count(*) FROM orders WHERE payments->0->>'reason' = 'late'"), 1);
+    test_assert_counts(2, 0, 0);
+    cr_expect_eq(test_quota_left("q0"), 2);
+}
+
+Test(payments, a_late_payment_yields_to_an_order_that_waits_for_another_item_of_a_quota) {
+    open_with_quota(2);
+    struct order cart = expired(test_cart(1, "k", "1x2 1x0"));
+    test_join(2, 1, 2);
+
+    cr_expect_eq(pay(cart, SPARE_YES).order.status, ORDER_EXPIRED);
+}
+
+Test(payments, a_late_payment_has_the_room_in_a_quota_that_fits_nobody_who_waits) {
+    open_with_quota(2);
+    struct order order = expired_order();
+    test_join(2, 1, 3);
+    test_join(3, 2, 1);
+
+    cr_expect_eq(pay(order, SPARE_YES).order.status, ORDER_PAID);
+}
+
+static struct order_action restock_one(struct order order, const char *refund_id, int item) {
+    struct order_action action = {ACTION_REFUND, .refund = {"p", .amount = 100, .restock = RESTOCK_LINES}};
+    slice_copy(slice_of(refund_id), action.refund.refund_id, sizeof action.refund.refund_id);
+    action.refund.lines = (struct cart){1, {{{(char)('0' + item)}, .quantity = 1}}};
+    return give(action, order);
+}
+
+Test(payments, a_partial_restock_frees_its_item_its_quota_and_its_buyers_limit_once) {
+    open_with_quota(3);
+    test_sale->per_buyer_limit = 3;
+    test_ledger_define();
+    struct order cart = test_cart(1, "k", "1x0 2x1"), again = test_order(1, "again", 0, 1);
+    TAKE(PURCHASE(cart));
+    pay(cart, SPARE_UNASKED);
+    restock_one(cart, "r", 1);
+    cr_expect_eq(restock_one(cart, "r", 1).order.version, 3);
+
+    test_assert_counts(0, 0, 1);
+    test_assert_counts(1, 0, 1);
+    cr_expect_eq(test_quota_left("q0"), 1);
+    TAKE(PURCHASE(again));
+    cr_expect_eq(test_stored(again).status, ORDER_PENDING_PAYMENT);
+    test_assert_sound_line();
+}
+
+Test(payments, a_served_orders_restocked_unit_goes_to_the_line) {
+    open_with_quota(2);
+    struct order first = test_join(1, 0, 2);
+    test_serve(test_begin_serving());
+    struct order second = test_join(2, 1, 1);
+    pay(first, SPARE_UNASKED);
+    restock_one(first, "r", 0);
+
+    cr_expect_eq(test_serve(test_begin_serving()), 1);
+    cr_expect_eq(test_stored(second).status, ORDER_PENDING_PAYMENT);
+    test_assert_sound_line();
+}
+
+Test(payments, a_recount_makes_of_carts_and_restocks_what_selling_did) {
+    open_with_quota(9);
+    struct order cart = test_cart(1, "k", "2x2 1x0 3x1");
+    TAKE(PURCHASE(cart), PURCHASE(test_cart(1, "held", "1x1 1x2")), CANCEL(test_cart(2, "k", "1x0 1x1")));
+    TAKE(PURCHASE(test_cart(3, "rejected", "1x0 5x1")));
+    pay(cart, SPARE_UNASKED);
+    restock_one(cart, "r", 1);
+    test_sql(
+        "CREATE TABLE counted AS TABLE items; UPDATE buyers SET units = 0; DELETE FROM quotas; "
+        "UPDATE items SET held = 0, paid = 0, orders = 0, rejected = 0, versions = 0, is_in_quota = false");
+
+    test_recount();
+    cr_expect_eq(test_sql("SELECT count(*) FROM items NATURAL JOIN counted"), 3);
+    cr_expect_eq(test_sql("SELECT sum(units)::bigint FROM buyers"), 7);
+    cr_expect_eq(test_quota_left("q0"), 5);
+    test_assert_sound_line();
 }

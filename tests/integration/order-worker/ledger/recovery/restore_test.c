@@ -16,7 +16,7 @@ static enum restore_outcome restore(struct announcement announcement) {
 static struct announcement pending(int buyer, const char *key, int64_t quantity) {
     struct order order = test_order(buyer, key, 0, quantity);
     order_set_queued(&order, 1000);
-    order_admit(&order, REASON_NONE, 1, 1000);
+    order_admit(&order, REASON_NONE, PAY_WITHIN(1), 1000);
     return (struct announcement){.order = order};
 }
 
@@ -49,6 +49,24 @@ Test(restore, events_may_come_in_any_order_and_are_not_announced_again) {
     test_assert_counts(0, 2, 0);
     cr_expect_eq(test_sql("SELECT stock FROM items"), 2);
     cr_expect_eq(test_sql("SELECT count(*) FROM outbox"), 0);
+}
+
+Test(restore, a_recount_waits_while_the_orders_pass_a_quota) {
+    test_sale_draft(2, 5);
+    test_sale_add_quota(3, "01");
+    test_sale->version = 1;
+    struct announcement cart = {.order = test_cart(2, "k", "1x0 2x1")};
+    order_admit(&cart.order, REASON_NONE, PAY_WITHIN(1), cart.order.created_at_ms);
+    restore((struct announcement){.sale = test_sale});
+    restore(cart);
+    restore(pending(1, "k", 1));
+    cr_expect_eq(recount(), RECOUNT_PASSES_STOCK);
+
+    restore(expired(pending(1, "k", 1)));
+    cr_expect_eq(restore(cart), RESTORE_KNOWN);
+    cr_expect_eq(recount(), RECOUNT_DONE);
+    test_assert_counts(1, 2, 0);
+    cr_expect_eq(test_sql("SELECT taken FROM quotas"), 3);
 }
 
 Test(restore, another_state_under_the_same_version_is_a_conflict) {

@@ -2,6 +2,8 @@
 
 #include "common/json/write.h"
 #include "proto/event.h"
+#include "proto/order_json.h"
+#include "proto/packed.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,4 +83,35 @@ void fuzz_check_sale(const struct sale *sale) {
     buffer_free(&stored);
     buffer_free(&event);
     buffer_free(&answer);
+}
+
+void fuzz_expect_same_order(const struct order *a, const struct order *b) {
+    struct buffer a_text = {0}, b_text = {0};
+    order_write_document(a, &a_text);
+    order_write_document(b, &b_text);
+    EXPECT_SAME(buffer_slice(&a_text), buffer_slice(&b_text));
+    buffer_free(&a_text);
+    buffer_free(&b_text);
+}
+
+void fuzz_check_order(const struct order *order) {
+    struct buffer bytes = {0};
+    struct order unpacked = *order;
+    order_pack(order, &bytes);
+    struct unpacker in = {.rest = buffer_slice(&bytes)};
+    order_unpack(&in, &unpacked);
+    EXPECT(!in.failed && in.rest.len == 0);
+    fuzz_expect_same_order(&unpacked, order);
+    order_clear(&unpacked);
+
+    if (order->version > 0) {
+        struct announcement copy;
+        struct error error;
+        bytes.len = 0;
+        event_write_order(EVENT_ORDER_STATUS, order, NULL, &bytes);
+        EXPECT(event_parse(buffer_slice(&bytes), &copy, &error) && copy.sale == NULL);
+        fuzz_expect_same_order(&copy.order, order);
+        announcement_clear(&copy);
+    }
+    buffer_free(&bytes);
 }

@@ -3,6 +3,7 @@
 
 #include "common/base/buffer.h"
 #include "common/base/error.h"
+#include "proto/order.h"
 #include "proto/sale.h"
 
 void fuzz(struct slice input);
@@ -23,3 +24,9 @@ bool fuzz_take_error(struct error *error);
 
 /* The sale must come back whole from each form in which it is written. */
 void fuzz_check_sale(const struct sale *sale);
+
+/* An order's document shows every field. */
+void fuzz_expect_same_order(const struct order *a, const struct order *b);
+
+/* The order must come back whole from the packed form, and one that the ledger has from its event too. */
+void fuzz_check_order(const struct order *order);

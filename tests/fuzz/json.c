@@ -58,7 +58,8 @@ static void check_nothing_follows(struct slice text) {
 static void check_patch(struct slice text) {
     struct error error = {0};
     struct sale *stored = sale_parse(
-        SLICE("{\"currency\":\"CNY\",\"vip\":{},\"items\":[{\"sku\":\"shoe\",\"price\":1,\"stock\":1}]}"),
+        SLICE("{\"currency\":\"CNY\",\"vip\":{},\"items\":[{\"sku\":\"shoe\",\"price\":1,\"stock\":1}],"
+              "\"quotas\":[{\"id\":\"hall\",\"stock\":1,\"skus\":[\"shoe\"]}]}"),
         &error);
     struct sale *patched = sale_parse_patch(stored, text, &error);
     EXPECT(patched != NULL ? sale_find_item(patched, "shoe") == patched->items : fuzz_take_error(&error));

@@ -5,16 +5,6 @@
 #include "order-worker/ledger/txn/change_log.h"
 #include "proto/request.h"
 
-/* An order's document shows every field. */
-static void expect_same_order(const struct order *a, const struct order *b) {
-    struct buffer a_text = {0}, b_text = {0};
-    order_write_document(a, &a_text);
-    order_write_document(b, &b_text);
-    EXPECT_SAME(buffer_slice(&a_text), buffer_slice(&b_text));
-    buffer_free(&a_text);
-    buffer_free(&b_text);
-}
-
 static void check_packed(const struct order *order) {
     struct change_log change_log = {0};
     change_log_add_order(&change_log, EVENT_ORDER_STATUS, order);
@@ -22,7 +12,7 @@ static void check_packed(const struct order *order) {
     struct change change;
     change_log_read(&in, &change);
     EXPECT(!in.failed && in.rest.len == 0);
-    expect_same_order(&change.order, order);
+    fuzz_expect_same_order(&change.order, order);
     change_clear(&change);
     change_log_clear(&change_log);
 }
@@ -34,20 +24,14 @@ static void check_request(const struct order_request *request) {
     EXPECT(order_request_parse(
         order_request_write(request->type, &request->order, &request->trace, &scratch).value, &copy, &error));
     EXPECT(copy.type == request->type);
-    expect_same_order(&copy.order, &request->order);
+    fuzz_expect_same_order(&copy.order, &request->order);
+    order_clear(&copy.order);
     buffer_free(&scratch);
     check_packed(&request->order);
 }
 
 static void check_announced(const struct order *order) {
-    struct buffer text = {0};
-    struct announcement copy;
-    struct error error;
-    event_write_order(EVENT_ORDER_STATUS, order, NULL, &text);
-    EXPECT(event_parse(buffer_slice(&text), &copy, &error) && copy.sale == NULL);
-    expect_same_order(&copy.order, order);
-    announcement_clear(&copy);
-    buffer_free(&text);
+    fuzz_check_order(order);
     check_packed(order);
 
     /* The ledger finds a payment by its id. */
@@ -77,10 +61,12 @@ static void check_change_log(struct slice row) {
 void fuzz(struct slice input) {
     struct error error = {0};
     struct order_request request;
-    if (order_request_parse(input, &request, &error))
+    if (order_request_parse(input, &request, &error)) {
         check_request(&request);
-    else
+        order_clear(&request.order);
+    } else {
         EXPECT(fuzz_take_error(&error));
+    }
 
     struct announcement announcement;
     if (!event_parse(input, &announcement, &error))

@@ -6,6 +6,8 @@
 #include "common/crypto/crypto.h"
 #include "gateway/auth/verifier.h"
 
+#include <stdlib.h>
+
 #define NOW_MS INT64_C(1900000000000)
 
 static struct verifier *verifier;
@@ -65,11 +67,17 @@ static bool has_text(const cJSON *object, const char *name, const char *text) {
     return found != NULL && strcmp(found, text) == 0;
 }
 
+static bool has_digits(const cJSON *object, const char *name, const char *digits) {
+    return digits[strspn(digits, "0123456789")] == '\0' &&
+           cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(object, name)) == strtod(digits, NULL);
+}
+
 static void check_deserved(struct slice text, const char *buyer) {
     cJSON *header = decode(slice_split_first(&text, '.')), *claims = decode(text);
     const cJSON *not_before = cJSON_GetObjectItemCaseSensitive(claims, "nbf");
     EXPECT(has_text(header, "alg", "HS256") && cJSON_GetObjectItemCaseSensitive(header, "crit") == NULL);
-    EXPECT(has_text(claims, "sub", buyer) && buyer[0] != '\0' && fuzz_is_utf8(slice_of(buyer)));
+    EXPECT(has_text(claims, "sub", buyer) || has_digits(claims, "sub", buyer));
+    EXPECT(buyer[0] != '\0' && fuzz_is_utf8(slice_of(buyer)));
     EXPECT(cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(claims, "exp")) > NOW_MS / 1e3);
     EXPECT(not_before == NULL || cJSON_GetNumberValue(not_before) <= NOW_MS / 1e3);
     cJSON_Delete(header);

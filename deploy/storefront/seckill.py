@@ -90,12 +90,26 @@ class Merchant:
     def order(self, order_id: str) -> Json:
         return self._call(["orders", order_id])
 
+    def change_order(self, order: Json, changes: Json) -> Json:
+        """Sets `adjustments`, `pay_by` or `metadata`. Fails with 412 if `order` is no longer the latest."""
+        path, condition = ["orders", order["id"]], {"If-Match": f'"{order["version"]}"'}
+        changed: Json = self._request(path, changes, json.load, "PATCH", condition)
+        return changed
+
     def report_payment(self, order_id: str, payment_id: str, amount: int) -> Json:
         """Returns {"payment", "order"}. Ship only if the payment's status is accepted."""
         return self._call(["orders", order_id, "pay"], {"payment_id": payment_id, "amount": amount})
 
     def report_refund(self, order_id: str, payment_id: str, restock: bool) -> Json:
+        """For all that is left of the payment. Returns {"payment", "order"}."""
         return self._call(["orders", order_id, "refund"], {"payment_id": payment_id, "restock": restock})
+
+    def report_partial_refund(
+        self, order_id: str, payment_id: str, refund_id: str, amount: int, lines: list[Json]
+    ) -> Json:
+        """`lines` are the units to sell again, each a `sku` and a `quantity`. A `refund_id` counts once."""
+        body = {"payment_id": payment_id, "refund_id": refund_id, "amount": amount, "lines": lines}
+        return self._call(["orders", order_id, "refund"], body)
 
     def save_draw_list(self, sale: Json, path: Path) -> None:
         """Downloads a closed draw's list. The file appears only when it is whole and has the draw's hash."""
@@ -120,9 +134,17 @@ class Merchant:
         answer: Json = self._request(path, body, json.load)
         return answer
 
-    def _request(self, path: list[str], body: Json | None, read: Callable[[IO[bytes]], Answer]) -> Answer:
+    def _request(
+        self,
+        path: list[str],
+        body: Json | None,
+        read: Callable[[IO[bytes]], Answer],
+        method: str | None = None,
+        headers: Mapping[str, str] = {},
+    ) -> Answer:
         url = "/".join([self._url, *(quote(part, safe="") for part in path)])
-        request = Request(url, json.dumps(body).encode() if body else None, self._headers)
+        data = json.dumps(body).encode() if body else None
+        request = Request(url, data, {**self._headers, **headers}, method=method)
         for attempt in range(CALL_ATTEMPTS):
             time.sleep(attempt * random.uniform(1, 2))
             try:

@@ -24,8 +24,9 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from checkout import Refusal, log
 from seckill import Issuer, Json, Merchant, MerchantError, webhook_key
-from shop import Refusal, Shop, log
+from shop import Shop
 
 PUBLIC = {path.name: path for path in (Path(__file__).parent / "public").iterdir()}
 MAX_BODY_BYTES = 8 << 20  # An event may hold a whole sale.
@@ -70,8 +71,17 @@ class Handler(BaseHTTPRequestHandler):
             case "POST", "api", "sign-out":
                 self.parse(body)
                 self.send_session("")
+            case "POST", "api", "checkout":
+                self.send_order(shop.checkout.add_shipping(self.order(self.parse(body))))
+            case "POST", "api", "more-time":
+                self.send_order(shop.checkout.give_more_time(self.order(self.parse(body))))
             case "POST", "api", "pay":
-                self.send_json(200, shop.pay(self.session(), self.order_id(self.parse(body))))
+                form = self.parse(body)
+                self.send_order(shop.checkout.pay(self.order(form), self.number(form, "total")))
+            case "POST", "api", "return":
+                form = self.parse(body)
+                order, unit = self.order(form), self.number(form, "unit")
+                self.send_order(shop.checkout.take_back(order, form.get("sku"), unit))
             case "POST", "webhooks":
                 shop.receive({name.lower(): value for name, value in self.headers.items()}, body)
                 self.send_json(200, {})
@@ -111,11 +121,17 @@ class Handler(BaseHTTPRequestHandler):
             raise Refusal(400, "the body must be a JSON object")
         return form
 
-    def order_id(self, form: Json) -> str:
+    def order(self, form: Json) -> Json:
         order_id = form.get("order")
         if not isinstance(order_id, str) or not re.fullmatch("[a-z0-9]{1,32}", order_id):
             raise Refusal(400, "`order` must be the id of an order")
-        return order_id
+        return self.server.shop.order_of(self.session(), order_id)
+
+    def number(self, form: Json, name: str) -> int:
+        value = form.get(name)
+        if type(value) is not int:
+            raise Refusal(400, f"`{name}` must be a whole number")
+        return value
 
     def session(self) -> str:
         # Not http.cookies, which stops at a malformed cookie. Any port of 127.0.0.1 may have set one.
@@ -124,6 +140,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def send_session(self, session: str) -> None:
         self.send_json(200, {}, {"Set-Cookie": f"{COOKIE}={session}; Path=/; HttpOnly; SameSite=Lax"})
+
+    def send_order(self, order: Json) -> None:
+        # An order's metadata is the shop's own, and is not for its buyer.
+        self.send_json(200, {name: value for name, value in order.items() if name != "metadata"})
 
     def send_json(self, status: int, value: Json, headers: dict[str, str] | None = None) -> None:
         self.send(status, "application/json", json.dumps(value).encode(), headers or {})

@@ -3,7 +3,6 @@
 import base64
 import hmac
 import json
-import logging
 import re
 import secrets
 import sqlite3
@@ -12,23 +11,16 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+from checkout import Checkout, Refusal, log
 from seckill import Issuer, Json, Merchant, MerchantError, sign_token, verify_webhook
 
 SESSION_SECONDS = 24 * 3600
-PAYMENT_PREFIX = "example-"
-
-log = logging.getLogger("shop")
-
-
-class Refusal(Exception):
-    def __init__(self, status: int, detail: str) -> None:
-        super().__init__(detail)
-        self.status = status
 
 
 class Shop:
     def __init__(self, merchant: Merchant, issuer: Issuer, webhook_key: bytes, database: str) -> None:
         self._merchant = merchant
+        self.checkout = Checkout(merchant)
         self._issuer = issuer
         self._webhook_key = webhook_key
         self._database = sqlite3.connect(database, check_same_thread=False)
@@ -67,10 +59,8 @@ class Shop:
         buyer, is_vip = account["buyer"], account["vip"]
         return {"id": buyer, "vip": is_vip, "token": self._issuer.token(buyer, is_vip)}
 
-    # Payments.
-
-    def pay(self, session: str, order_id: str) -> Json:
-        """Takes the buyer's payment, and returns the updated order."""
+    def order_of(self, session: str, order_id: str) -> Json:
+        """Reads an order, which must be the signed-in buyer's. Each step of `checkout` begins with this."""
         buyer = self._account(session)["buyer"]
         try:
             order = self._merchant.order(order_id)
@@ -80,21 +70,6 @@ class Shop:
             order = None
         if order is None or order["buyer"] != buyer:
             raise Refusal(404, "you have no such order")
-
-        # A real shop refuses an order that is not pending_payment, and sends the buyer to its payment
-        # provider, for the order's amount and never the page's. It does the rest when the provider says that
-        # the money is in, however late that is. Here no money moves.
-        payment_id = PAYMENT_PREFIX + order["id"]  # One for each order, so that a retry is not charged again.
-        answer = self._merchant.report_payment(order["id"], payment_id, order["amount"])
-        return self._refund_what_is_due(answer["order"])
-
-    def _refund_what_is_due(self, order: Json) -> Json:
-        for payment in order["payments"]:
-            if payment["status"] == "refund_due" and payment["id"].startswith(PAYMENT_PREFIX):
-                # A real shop has its provider give the money back first. This may run twice, so it passes
-                # the payment's id as the provider's idempotency key.
-                order = self._merchant.report_refund(order["id"], payment["id"], restock=False)["order"]
-                log.info("refunded a payment of order %s", order["id"])
         return order
 
     # Draws. A real shop copies the list to its CDN when a `sale.updated` event says that the draw is closed.
@@ -140,12 +115,12 @@ class Shop:
             return
         order = event["data"]
         if self._keep_if_newer(order):
-            # A real shop ships what is paid, and closes the checkout of what has expired or was cancelled.
-            # When an order with a place is pending_payment, it sends the buyer a message that their turn has
-            # come, since their page may be closed. It notes that work in the transaction that stores the
-            # order.
+            # A real shop ships what has become paid (once: a partial refund leaves an order paid), and closes
+            # the checkout of what has expired or was cancelled. When an order with a place becomes
+            # pending_payment, it sends the buyer a message that their turn has come, since their page may be
+            # closed. It notes that work in the transaction that stores the order.
             log.info("order %s is %s at version %d", order["id"], order["status"], order["version"])
-        self._refund_what_is_due(order)  # In case `pay` crashed before it could refund.
+        self.checkout.refund_what_is_due(order)  # In case `pay` crashed before it could refund.
 
     def _keep_if_newer(self, order: Json) -> bool:
         """Stores the order only if its version is newer, because events repeat and come in any order."""

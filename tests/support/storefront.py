@@ -72,7 +72,9 @@ def running_shop(stack, directory, gateway_url, merchant_url=None):
 @contextmanager
 def running_storefront(stack, directory):
     """The shop, with its gateway as `gateway`."""
-    gateway = Server(GATEWAY, [], stack.settings | {"SECKILL_CORS_ORIGINS": "*"}, directory / "gateway.log")
+    # With one thread, a change that one answer has shown holds for every later request.
+    settings = stack.settings | {"SECKILL_CORS_ORIGINS": "*", "SECKILL_THREADS": 1}
+    gateway = Server(GATEWAY, [], settings, directory / "gateway.log")
     try:
         with running_shop(stack, directory, gateway.api.url) as shop:
             gateway.wait_until_ready()

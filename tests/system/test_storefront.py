@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from support.browser import page_in
 from support.programs import GATEWAY
-from support.sale import definition, item, rule
+from support.sale import cart, definition, item, rule
 from support.storefront import (
     button,
     come_back_to,
@@ -133,6 +133,7 @@ def test_a_payment_that_comes_after_the_expiry_is_refunded(page, visit, new_sale
     page.route("**/api/pay", lambda route: held.append(route))
     # The page's first look is held to this moment, so a slow machine still shows the button.
     page.route("**/orders", lambda route: route.fulfill(json={"orders": [order]}))
+    page.route("**/api/checkout", lambda route: route.fulfill(json=order))
     page.route("**/orders/*", lambda route: held.append(route))
     visit(sale, "alice")
     button(page, "Pay now").click()
@@ -155,7 +156,7 @@ def test_a_reload_finishes_an_unheard_purchase_with_its_key(page, visit, new_sal
     button(page, "Buy now").click()
     expect(page.locator(".message")).to_contain_text("Still trying")
 
-    with page.expect_response(lambda response: response.request.method == "POST"):
+    with page.expect_response(lambda response: is_purchase(response.request)):
         page.reload()
     expect(page.locator(".order .status")).to_have_text("Reserved for you")
 
@@ -206,11 +207,11 @@ CONNECT = """async settings => {
     const {SaleClient} = await import("/seckill.js");
     const renewToken = async () => window.renewals.shift();
     Object.assign(window, {renewals: [], retries: [], client: new SaleClient({...settings, renewToken})});
-    window.buy = async ({gives_up} = {}) => {
+    window.buy = async ({gives_up, wish = {sku: "shoe"}} = {}) => {
         const stopper = new AbortController();
         const onRetry = (error, ms) => (retries.push({code: error.code, ms}), gives_up && stopper.abort());
         const failure = error => ({error: error.name === "SeckillError" ? error.code : error.name});
-        return client.buy({sku: "shoe"}, {onRetry, signal: stopper.signal}).catch(failure);
+        return client.buy(wish, {onRetry, signal: stopper.signal}).catch(failure);
     };
 }"""
 
@@ -275,6 +276,28 @@ def test_a_key_lasts_until_it_has_bought(page, connect, sale):
     assert page.evaluate("client.interrupted()") == [], "the buyer stopped it, so a reload must not buy"
     assert client.buy()["id"] == lost[0]["id"]
     assert client.buy()["id"] != lost[0]["id"]
+
+
+def test_a_key_belongs_to_a_cart_however_its_lines_are_listed(page, connect, new_sale):
+    sale = new_sale(items=[item(), item("hat")], max_lines=2, per_buyer_limit=None)
+    lost, client = lose_answers(page, times=1), connect(sale)
+    assert client.buy(wish={"lines": cart(shoe=2, hat=1)}, gives_up=True) == {"error": "AbortError"}
+
+    for other in (cart(shoe=2), cart(shoe=1, hat=2)):
+        assert client.buy(wish={"lines": other})["id"] != lost[0]["id"]
+    same = [{"sku": "hat"}, {"sku": "shoe"}, {"sku": "shoe"}]
+    assert client.buy(wish={"lines": same})["id"] == lost[0]["id"]
+
+
+def test_a_purchase_expects_the_prices_that_were_last_read(page, shop, connect, sale):
+    client, two = connect(sale), {"sku": "shoe", "quantity": 2}
+    page.evaluate("client.read()")
+    sale.patch({"items": [{"sku": "shoe", "price": 600}]}).expect(200)
+    eventually(lambda: sale.public(shop.gateway)["items"][0]["price"] == 600)
+
+    assert client.buy(wish=two) == {"error": "price_changed"}
+    assert client.buy(wish=two | {"expectedAmount": 1200})["amount"] == 1200
+    assert client.buy(wish=two | {"expectedAmount": None})["amount"] == 1200
 
 
 def test_a_key_whose_order_has_lapsed_gives_way_even_without_storage(page, connect, sale):

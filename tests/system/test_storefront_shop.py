@@ -12,8 +12,9 @@ from standardwebhooks import Webhook
 from support.http import Endpoint
 from support.line import draw_terms, sha256
 from support.programs import ROOT, WORKER, environment
+from support.sale import cart, item
 from support.storefront import WEBHOOK_SECRET, running_shop, serving
-from support.timing import eventually, in_parallel
+from support.timing import eventually, in_parallel, parse_time
 
 OTHER_SECRET = "whsec_" + "A" * 32
 
@@ -68,7 +69,7 @@ def test_a_token_goes_only_to_a_signed_in_buyer(stack, shop):
 
 def test_only_the_buyer_pays_and_twice_is_once(shop, sale):
     order = sale.order("alice")
-    form = {"order": order["id"]}
+    form = {"order": order["id"], "total": 500}
     assert shop.post("/api/pay", form).status == 401
     assert shop.post("/api/pay", form, headers=shop.sign_in("bob")).status == 404
     assert sale.in_ledger(order)["payments"] == []
@@ -76,6 +77,91 @@ def test_only_the_buyer_pays_and_twice_is_once(shop, sale):
     for _ in range(2):
         paid = shop.post("/api/pay", form, headers=shop.sign_in("alice")).expect(200)
         assert (paid["status"], payments_of(paid)) == ("paid", ["accepted"])
+
+
+def step(shop, route, order, **form):
+    return shop.post(f"/api/{route}", {"order": order["id"], **form}, headers=shop.sign_in(order["buyer"]))
+
+
+def test_shipping_is_added_once_and_a_buyer_pays_only_a_total_that_they_saw(shop, new_sale):
+    sale = new_sale(metadata={"shipping": "120"})
+    order, coupon = sale.order("alice"), {"name": "Coupon", "amount": -50}
+    sale.patch_order(order, {"adjustments": [coupon], "metadata": {"risk": "high"}}).expect(200)
+
+    assert "total has changed" in step(shop, "pay", order, total=450).expect(409)["detail"]
+    shown = step(shop, "checkout", order).expect(200)
+    assert (shown["adjustments"], shown["payments"]) == ([coupon, {"name": "Shipping", "amount": 120}], [])
+    paid = step(shop, "pay", order, total=570).expect(200)
+    assert (paid["status"], paid["payments"][0]["amount"]) == ("paid", 570)
+    assert "metadata" not in shown | paid
+
+
+def test_a_shipping_rate_that_is_no_number_sells_nothing(shop, new_sale):
+    order = new_sale(metadata={"shipping": "4.95"}).order("alice")
+    assert "shipping rate" in step(shop, "pay", order, total=500).expect(409)["detail"]
+
+
+def test_a_change_that_races_the_shops_is_kept(stack, new_sale, tmp_path):
+    sale = new_sale(metadata={"shipping": "120"})
+    order, coupon = sale.order("alice"), {"name": "Coupon", "amount": -50}
+    sale.patch_order(order, {"adjustments": [coupon]}).expect(200)
+    stale = [order | {"metadata": {}}]  # As the shop read it, just before the coupon.
+
+    class MerchantApi(BaseHTTPRequestHandler):
+        def do_GET(self):
+            is_stale = stale and "/orders/" in self.path
+            self.answer(200, stale.pop() if is_stale else stack.merchant.get(self.path).json)
+
+        def do_PATCH(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            reply = sale.patch_order(order, body, headers={"If-Match": self.headers["If-Match"]})
+            self.answer(reply.status, reply.json)
+
+        def answer(self, status, value):
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(json.dumps(value).encode())
+
+    with serving(MerchantApi) as url, running_shop(stack, tmp_path, stack.gateway.url, url) as shop:
+        assert step(shop, "checkout", order).expect(200)["total"] == 570
+
+
+def test_more_time_is_given_once_and_only_to_an_unpaid_order(shop, sale):
+    order = sale.order("alice")
+    sale.patch_order(order, {"metadata": {"gift": "yes"}}).expect(200)
+    for _ in range(2):
+        pay_by = step(shop, "more-time", order).expect(200)["pay_by"]
+        assert parse_time(pay_by) - parse_time(order["pay_by"]) == pytest.approx(600)
+    assert sale.in_ledger(order)["metadata"]["gift"] == "yes"
+
+    sale.shop_cancels(order).expect(200)
+    assert "does not await payment" in step(shop, "more-time", order).expect(409)["detail"]
+
+
+def test_each_unit_is_refunded_once_and_never_beyond_what_was_paid(shop, new_sale):
+    sale = new_sale(items=[item(), item("hat", price=200)], max_lines=2, per_buyer_limit=None)
+    order = sale.order("alice", lines=cart(shoe=2, hat=1))
+    assert "no payment" in step(shop, "return", order, sku="shoe", unit=1).expect(409)["detail"]
+    sale.patch_order(order, {"adjustments": [{"name": "Coupon", "amount": -100}]}).expect(200)
+    step(shop, "pay", order, total=1100).expect(200)
+
+    for sku, unit, status in [
+        ("shoe", 1, 200),
+        ("shoe", 1, 200),
+        ("hat", 1, 200),
+        ("hat", 2, 409),
+        ("shoe", 0, 409),
+        ("boot", 1, 400),
+        ("shoe", "2", 400),
+        ("shoe", 2, 200),
+    ]:
+        step(shop, "return", order, sku=sku, unit=unit).expect(status)
+    order = sale.in_ledger(order)
+    assert (order["status"], [refund["amount"] for refund in order["refunds"]]) == (
+        "refunded",
+        [500, 200, 400],
+    )
+    assert sale.counts_of("items") == {"shoe": (10, 0, 0), "hat": (10, 0, 0)}
 
 
 def test_bad_requests_get_their_cause(shop):

@@ -10,10 +10,12 @@ from http.server import SimpleHTTPRequestHandler
 import pytest
 
 from support.browser import page_in
+from support.line import line_of, list_of, places
 from support.programs import ROOT, environment
 from support.storefront import serving
 
 VERIFIER = [sys.executable, ROOT / "deploy/verify-draw"]
+ASCII_TERMINAL = environment({"PYTHONIOENCODING": "ascii"})
 SECRET = "0123456789abcdef" * 4
 A, B, C, D, E = (digit * 32 for digit in "abcde")
 LINES = [f"0 {E} 1 shoe", f"1 {A} 1 hat", f"1 {A} 1 shoe", f"1 {B} 10 shoe", f"1 {B} 2 shoe"]
@@ -38,7 +40,7 @@ def drawn(text=LIST, **changes):
 
 
 def run(*arguments):
-    return subprocess.run([*VERIFIER, *arguments], capture_output=True, text=True, env=environment({}))
+    return subprocess.run([*VERIFIER, *arguments], capture_output=True, encoding="utf-8", env=ASCII_TERMINAL)
 
 
 @pytest.fixture
@@ -71,6 +73,7 @@ def ranked(numbers):
 
 
 UNSORTED = b"".join(reversed(LIST.splitlines(keepends=True)))
+WITH_A_TAB, LATIN_1 = (LIST + f"1 {E} 1 ".encode() + sku for sku in (b"a\tb\n", b"caf\xe9\n"))
 MALFORMED = LIST + b"2 somebody 1 shoe\n"
 TAMPERINGS = {
     "no draw": ({"id": "winter", "draw": None}, LIST, "has no draw"),
@@ -85,6 +88,8 @@ TAMPERINGS = {
     "another entry": (drawn(), LIST.replace(b" 10 ", b" 11 "), "does not match the draw's entries_hash"),
     "unsorted": (drawn(UNSORTED), UNSORTED, "not sorted at line 3"),
     "malformed": (drawn(MALFORMED), MALFORMED, "line 9 of the list is not"),
+    "a control character": (drawn(WITH_A_TAB), WITH_A_TAB, "line 9 of the list is not"),
+    "Latin-1": (drawn(LATIN_1), LATIN_1, "not UTF-8"),
     "CRLF": (drawn(), LIST.replace(b"\n", b"\r\n"), "line ends"),
     "no last line end": (drawn(), LIST[:-1], "line ends"),
     "a blank last line": (drawn(), LIST + b"\n", "line ends"),
@@ -144,7 +149,7 @@ VERIFY = """async ([sale, text, orders, stopsAt]) => {
     const stopper = new AbortController();
     window.progress = [];
     const onProgress = (done) => (progress.push(done), done > stopsAt && stopper.abort());
-    const list = new TextEncoder().encode(text);
+    const list = Uint8Array.from(text, (byte) => byte.charCodeAt(0));
     return verifyDraw(sale, list, orders, {onProgress, signal: stopper.signal}).then(
         (entries) => entries.map((e) => `${e.place} ${e.tier} ${e.ticket} ${e.quantity} ${e.sku}`),
         (error) => `${error.name} ${error.code}: ${error.message}`,
@@ -160,11 +165,11 @@ def page(browser):
 
 
 def in_browser(page, sale, text, orders=(), stops_at=1):
-    return page.evaluate(VERIFY, [sale, text.decode(), list(orders), stops_at])
+    return page.evaluate(VERIFY, [sale, text.decode("latin-1"), list(orders), stops_at])
 
 
 def order_of(line, place=None):
-    tier, ticket, quantity, sku = line.split()
+    tier, ticket, quantity, sku = line.removesuffix("\n").split(" ", 3)
     return {"tier": int(tier), "ticket": ticket, "quantity": int(quantity), "sku": sku, "place": place}
 
 
@@ -176,6 +181,35 @@ def test_a_browser_finds_the_same_places(page, name):
         own = [placed for placed in ranked(numbers) if order["ticket"] in placed]
         assert sorted(in_browser(page, sale, LIST, [order])) == sorted(own)
     assert in_browser(page, sale, LIST) == in_browser(page, drawn(b""), b"") == []
+
+
+def test_both_take_the_rest_of_a_line_as_its_sku_and_sort_by_bytes(page, verify):
+    # Some share a first or a last word. In UTF-16, the last two would be the other way round.
+    skus = [
+        "AJ1 High/42",
+        "AJ1 Low 42",
+        "AJ2 Low 42",
+        'T&C "1"',
+        "a\u2028b",
+        "a\u2028c",
+        "红色",
+        "\uff21",
+        "👟",
+    ]
+    orders = [order_of(f"1 {ticket} 1 {sku}") | {"id": ticket + sku} for ticket in (A, B) for sku in skus]
+    text = list_of(orders)
+    sale = drawn(text)
+    by_id = places("winter", sale["draw"], orders)
+    expected = sorted(f"{by_id[order['id']]} {line_of(order).decode()[:-1]}" for order in orders)
+    assert sorted(by_id.values()) == [1] * len(skus) + [2] * len(skus)
+
+    assert sorted(verify(sale, text).stdout.split("\n")[:-1]) == expected
+    assert sorted(in_browser(page, sale, text, orders)) == expected
+
+    *rest, fullwidth, emoji = text.splitlines(keepends=True)
+    by_utf16 = b"".join([*rest, emoji, fullwidth])
+    assert "not sorted at line 18" in reason_of(verify(drawn(by_utf16), by_utf16))
+    assert "not sorted at line 18" in in_browser(page, drawn(by_utf16), by_utf16)
 
 
 def test_a_browser_fails_the_same_draws(page):

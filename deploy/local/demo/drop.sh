@@ -6,9 +6,9 @@ DROP_COUNTDOWN_SECONDS=30
 # A VIP takes the only pair of one item and never pays, so the user sees it sell out and then return.
 drop_schedule() {
     api_put "$1" "$(jq -n --argjson countdown "$DROP_COUNTDOWN_SECONDS" '{
-        name: "The Winter Drop", currency: "CNY", per_buyer_limit: 2, payment_seconds: 120,
+        name: "The Winter Drop", currency: "CNY", per_buyer_limit: 3, payment_seconds: 120,
         starts_at: (now + $countdown | todate), ends_at: (now + 12 * 3600 | todate),
-        vip: {early_seconds: 600},
+        vip: {early_seconds: 600}, max_lines: 3, metadata: {shipping: "1200"},
         items: [
             {sku: "ember", name: "Runner Ember", price: 129900, stock: 500, image_url: "/shoe.svg"},
             {sku: "tide", name: "Runner Tide", price: 139900, stock: 2, image_url: "/shoe.svg#tide"},

@@ -1,7 +1,9 @@
 // What the drop page does. view.js draws it, and seckill.js talks to the gateway.
+import { CART, Cart } from "./cart.js";
 import { DrawError, SaleClient, SeckillError } from "./seckill.js";
 import * as view from "./view.js";
-import { checked, explain, isTurn, unchecked } from "./words.js";
+import { announceTurn, reveal } from "./view-orders.js";
+import { checked, explain, isTurn, refusal, unchecked } from "./words.js";
 
 /** @typedef {import("./seckill.js").Order} Order */
 
@@ -9,12 +11,16 @@ const SHOP_TIMEOUT_MS = 60_000;
 const RECONNECT_MS = 5_000;
 const MESSAGE_MS = 15_000;
 
+const saleId = new URLSearchParams(location.search).get("sale")?.trim() ?? "";
+
 /** @type {view.Model} */
 const model = {
   sale: null,
   orders: new Map(),
+  cart: new Cart(saleId),
   attempts: new Map(),
   checkouts: new Map(),
+  returning: null,
   leaving: null,
   check: { isBusy: false, message: "" },
 };
@@ -63,7 +69,8 @@ function report(error) {
 }
 
 function draw(isTick = false) {
-  view.draw(model, client, { buy, pay, cancel, askToLeave, checkDraw }, isTick);
+  const actions = { addToCart, buy, askForTime, pay, cancel, askToReturn, giveBack, askToLeave, checkDraw };
+  view.draw(model, client, actions, isTick);
 }
 
 /**
@@ -91,50 +98,73 @@ function learn(order) {
   if (known && known.version >= order.version) return;
   model.orders.set(order.id, order);
   draw();
-  if (known?.status === "waiting" && isTurn(order)) view.announceTurn(order, model.sale);
+  const isServed = isTurn(order) || order.status === "paid"; // A free order has no payment to wait for.
+  if (known?.status === "waiting" && isServed) announceTurn(order, model.sale);
+  if (order.status === "pending_payment" && known?.status !== order.status) beginCheckout(order);
   if (known) return;
   keepAt(async () => {
     for await (const changed of client.follow(model.orders.get(order.id) ?? order)) learn(changed);
   });
 }
 
-/** @param {{sku: string, quantity?: number, wait?: boolean}} wish */
+/**
+ * @param {string} sku
+ * @param {number} units
+ */
+function addToCart(sku, units) {
+  model.cart.add(sku, units);
+  model.attempts.delete(CART); // Its message was about another cart.
+  draw();
+}
+
+/** @param {import("./seckill.js").Wish} wish */
 async function buy(wish) {
+  const subject = wish.sku ?? CART;
   const stopper = new AbortController();
   let isInDoubt = false;
   const onRetry = (/** @type {SeckillError} */ error) => {
     isInDoubt ||= error.status !== 429;
     const message = isInDoubt ? "Still trying. You will not buy twice." : "It is busy. We keep trying.";
-    showAttempt(wish.sku, { isBusy: true, message, stop: () => stopper.abort() });
+    showAttempt(subject, { isBusy: true, message, stop: () => stopper.abort() });
   };
 
-  showAttempt(wish.sku, { isBusy: true, message: "" });
+  showAttempt(subject, { isBusy: true, message: "" });
   try {
     const order = await client.buy(wish, { signal: stopper.signal, onRetry });
     const message = model.orders.has(order.id) ? "Your earlier try had gone through." : "";
+    if (subject === CART) model.cart.clear();
     learn(order);
-    showAttempt(wish.sku, { isBusy: false, message });
-    view.reveal(order);
+    showAttempt(subject, { isBusy: false, message: subject === CART ? "" : message });
+    reveal(order);
   } catch (error) {
+    const { code = "", problem = undefined } = error instanceof SeckillError ? error : {};
     // Offer the line at once: places go in the order of joining, and the next read is seconds away.
-    const item = model.sale?.items.find(({ sku }) => sku === wish.sku);
-    if (item && error instanceof SeckillError && error.code === "sold_out")
-      Object.assign(item, { in_stock: false, may_return: error.problem.may_return });
-    showAttempt(wish.sku, { isBusy: false, message: stopper.signal.aborted ? "Stopped." : report(error) });
+    const item = model.sale?.items.find(({ sku }) => sku === (problem?.sku ?? wish.sku));
+    if (item && code === "sold_out")
+      Object.assign(item, { in_stock: false, may_return: problem?.may_return });
+    if (code === "price_changed") await showNewPrices();
+    const message = stopper.signal.aborted ? "Stopped." : refusal(error, wish, model.sale) || report(error);
+    showAttempt(subject, { isBusy: false, message });
     // A request whose answer was lost, or another tab, may have made an order. Buyers who certainly lost
     // skip the lookup, because they are most of the crowd.
-    const code = error instanceof SeckillError ? error.code : "";
     if (isInDoubt || ["", "network", "limit_reached"].includes(code)) keepAt(loadOrders);
   }
 }
 
+/** The buyer has to see a new price, and click again. If this fails, `watchSale` brings it. */
+async function showNewPrices() {
+  const stopper = new AbortController();
+  const once = { signal: stopper.signal, onRetry: () => stopper.abort() };
+  model.sale = await client.read(once).catch(() => model.sale);
+}
+
 /**
  * Clears a finished attempt's message after a while, because "paused" or "sold out" may not stay true.
- * @param {string} sku
+ * @param {string} subject A SKU, or CART.
  * @param {view.Attempt} attempt
  */
-function showAttempt(sku, attempt) {
-  model.attempts.set(sku, attempt);
+function showAttempt(subject, attempt) {
+  model.attempts.set(subject, attempt);
   draw();
   if (attempt.isBusy) return;
   setTimeout(() => {
@@ -144,21 +174,53 @@ function showAttempt(sku, attempt) {
 }
 
 /**
+ * A message is shown only while the order keeps the status that it had.
  * @param {Order} order
- * @param {() => Promise<void>} step
+ * @param {() => Promise<string | void>} step May return a message.
  */
-async function checkOut(order, step) {
-  model.checkouts.set(order.id, { isBusy: true, message: "" });
+async function checkOut({ id, status }, step) {
+  model.checkouts.set(id, { isBusy: true, message: "", status });
   draw();
-  const message = await step().then(() => "", report);
-  model.checkouts.set(order.id, { isBusy: false, message });
+  const message = (await step().catch(report)) ?? "";
+  model.checkouts.set(id, { isBusy: false, message, status });
   draw();
+}
+
+/**
+ * Has the shop add shipping, so that the buyer sees the total before paying. If this fails, paying adds it.
+ * @param {Order} order
+ */
+function beginCheckout(order) {
+  checkOut(order, () => shop("checkout", { order: order.id }).then(learn, () => {}));
+}
+
+/** @param {Order} order */
+function askForTime(order) {
+  checkOut(order, async () => {
+    const changed = await shop("more-time", { order: order.id });
+    learn(changed);
+    return changed.pay_by === order.pay_by ? "You have already had more time." : "";
+  });
 }
 
 /** @param {Order} order */
 function pay(order) {
   // A real shop goes to its payment provider's page here.
-  checkOut(order, async () => learn(await shop("pay", { order: order.id })));
+  checkOut(order, async () => learn(await shop("pay", { order: order.id, total: order.total })));
+}
+
+/** @param {Order | null} order */
+function askToReturn(order) {
+  model.returning = order?.id ?? null;
+  draw();
+}
+
+/**
+ * @param {Order} order
+ * @param {Order["lines"][number]} line
+ */
+function giveBack(order, { sku, restocked }) {
+  checkOut(order, async () => learn(await shop("return", { order: order.id, sku, unit: restocked + 1 })));
 }
 
 /** @param {Order} order */
@@ -203,22 +265,26 @@ async function watchSale() {
 }
 
 async function start() {
-  const sale = new URLSearchParams(location.search).get("sale")?.trim();
-  if (!sale) return view.askForSale("Which sale?");
+  if (!saleId) return view.askForSale("Which sale?");
   const [{ gateway }, buyer] = await Promise.all([shop("settings"), login()]);
   const renewToken = async () => {
     const current = await login();
     // Another tab may have changed the buyer.
     return current && current.id === buyer?.id ? current.token : null;
   };
-  client = new SaleClient({ gateway, sale, buyer, renewToken });
+  client = new SaleClient({ gateway, sale: saleId, buyer, renewToken });
 
   view.showAccount(buyer, {
     signIn: (account) => shop("sign-in", account).then(() => location.reload()),
-    signOut: () => shop("sign-out", {}).then(() => location.reload()),
+    signOut: () => shop("sign-out", {}).then(() => (model.cart.clear(), location.reload())),
   });
   setInterval(() => draw(true), 50); // Often enough for the button to open on time.
   if (buyer) keepAt(loadOrders);
+  // `follow` ends when an order is paid, so look for refunds when its buyer comes back to the tab.
+  document.addEventListener("visibilitychange", () => {
+    const hasPaid = [...model.orders.values()].some((order) => order.status === "paid");
+    if (hasPaid && !document.hidden) loadOrders().catch(() => {});
+  });
   client.interrupted().forEach(buy);
   await keepAt(watchSale);
   model.sale = null;

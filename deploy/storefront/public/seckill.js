@@ -39,17 +39,30 @@
  * @property {number} max_waiting 0 if the sale has no line.
  * @property {number | null} max_abandoned
  * @property {number | null} per_buyer_limit
+ * @property {number} max_lines How many different items an order may have.
+ * @property {"confirm" | "hold"} free_orders
  * @property {number} payment_seconds
  * @property {Item[]} items
  *
  * @typedef {"queued" | "waiting" | "pending_payment" | "paid" | "expired" | "cancelled" | "unserved"
  *   | "rejected" | "refunded"} Status
  *
+ * @typedef {{sku: string, quantity: number}} Line
+ *
+ * @typedef {object} Payment
+ * @property {string} id
+ * @property {"accepted" | "refund_due" | "refunded"} status
+ * @property {"late" | "duplicate" | "wrong_amount" | "not_payable" | null} reason Why it bought nothing.
+ * @property {number} refunded How much of it has gone back.
+ *
  * @typedef {object} Order
  * @property {string} id
- * @property {string} sku
- * @property {number} quantity
- * @property {number} amount
+ * @property {(Line & {price: number, restocked: number})[]} lines
+ * @property {string | null} sku Null if there are several lines.
+ * @property {number} quantity Of all lines.
+ * @property {number} amount Of all lines.
+ * @property {{name: string, amount: number}[]} adjustments Such as shipping or a coupon.
+ * @property {number} total What is to be paid: the amount with the adjustments.
  * @property {string} currency
  * @property {Status} status
  * @property {boolean} holds_units
@@ -60,7 +73,16 @@
  * @property {number | null} tier
  * @property {number | null} place In its item's line, from 1.
  * @property {boolean} abandoned
- * @property {{id: string, status: "accepted" | "refund_due" | "refunded"}[]} payments
+ * @property {Payment[]} payments
+ * @property {{id: string | null, payment_id: string, amount: number, lines: Line[]}[]} refunds
+ * @property {number} owed What the shop has yet to give back of payments that bought nothing.
+ *
+ * @typedef {object} Wish One item as `sku` and `quantity`, or a cart as `lines`.
+ * @property {string} [sku]
+ * @property {number} [quantity]
+ * @property {{sku: string, quantity?: number}[]} [lines]
+ * @property {boolean} [wait]
+ * @property {number | null} [expectedAmount] What the buyer was shown. Null accepts any price.
  *
  * @typedef {object} Buyer
  * @property {string} id
@@ -76,9 +98,8 @@
  * @property {(fraction: number) => void} [onProgress] Says how much of the list has been checked.
  *
  * @typedef {{place: number, tier: number, ticket: string, quantity: number, sku: string}} Entry
- * @typedef {{sku: string, quantity: number, wait?: boolean}} Wish
  * @typedef {Wish & {key: string, token?: string, needsToken: boolean, resumeUntil: number}} Purchase
- * @typedef {{method?: string, headers?: Record<string, string>, body?: Wish, holdMs?: number}} Request
+ * @typedef {{method?: string, headers?: Record<string, string>, body?: object, holdMs?: number}} Request
  */
 
 const ANSWER_MS = 10_000; // How long an answer may take, beyond the time that the gateway may hold it.
@@ -91,7 +112,7 @@ const CLOCK_SAMPLES = 10;
 const NEAR_PLACES = 10; // An order this close to `serving` gets a long poll, to hear of its turn at once.
 const CROWD_PER_SECOND = 10_000; // How fast a whole line asks for its orders after a draw or the sale's end.
 const CHECK_BYTES = 32_768; // How much of a draw's list is checked before the page gets a turn.
-const ENTRY = /^[01] [0-9a-f]{32} [1-9][0-9]* [!-~]+$/;
+const ENTRY = /^[01] [0-9a-f]{32} [1-9][0-9]* [^\0-\x1f\x7f]+$/; // The SKU is the rest of the line.
 
 export class SeckillError extends Error {
   /**
@@ -234,23 +255,27 @@ export class SaleClient {
    * The key is kept until there is an order, even across reloads, and buying the same again reuses it.
    * With `wait`, a purchase that finds too few units joins the line, as an order that is `waiting`. In a
    * draw, `wait` is the default.
-   * @param {{sku: string, quantity?: number, wait?: boolean}} wish
+   * A cart gets all its lines or none. If it would not cost `expectedAmount`, which by default follows from
+   * the prices of the last `read`, the purchase is refused with "price_changed".
+   * @param {Wish} wish
    * @param {Options} [options]
    * @returns {Promise<Order>}
    */
-  async buy({ sku, quantity = 1, wait }, options = {}) {
+  async buy(wish, options = {}) {
+    const { wait, expectedAmount = this.#amountOf(wish) } = wish;
     const needsToken = this.#sale?.entry === "token";
-    const fresh = { sku, quantity, key: randomKey(), needsToken, resumeUntil: 0 };
+    /** @type {Purchase} */
+    const fresh = { ...goodsOf(wish), key: randomKey(), needsToken, resumeUntil: 0 };
     let purchase = this.#purchases.find(fresh) ?? fresh;
-    const resumeUntil = Date.now() + this.#patienceMs;
-    this.#purchases.save(purchase, { resumeUntil, wait });
+    const terms = { resumeUntil: Date.now() + this.#patienceMs, wait, expectedAmount };
+    this.#purchases.save(purchase, terms);
 
     const attempt = async (/** @type {AbortSignal} */ signal) => {
       const order = await this.#purchase(purchase, signal);
       if (purchase === fresh || order.holds_units || order.status === "waiting") return order;
       // An earlier call made this order but lost the answer, and the order has lapsed since. Buy again.
       this.#purchases.forget(purchase);
-      this.#purchases.save((purchase = fresh), { resumeUntil, wait });
+      this.#purchases.save((purchase = fresh), terms);
       return this.#purchase(purchase, signal);
     };
     try {
@@ -272,7 +297,7 @@ export class SaleClient {
     return this.#purchases
       .all()
       .filter((purchase) => purchase.resumeUntil > Date.now())
-      .map(({ sku, quantity, wait }) => (wait === undefined ? { sku, quantity } : { sku, quantity, wait }));
+      .map(({ wait, expectedAmount, ...rest }) => ({ ...goodsOf(rest), wait, expectedAmount }));
   }
 
   /**
@@ -329,6 +354,17 @@ export class SaleClient {
     const orders = this.#buyer ? await this.orders(options) : [];
     const list = await download(listUrl, options.signal);
     return { draw, entries: await verifyDraw(sale, list, orders, options), sawCommitment };
+  }
+
+  /**
+   * What a wish costs at the prices of the last `read`, or null if one of them is unknown.
+   * @param {Wish} wish
+   */
+  #amountOf(wish) {
+    let amount = 0;
+    for (const [sku, quantity] of unitsOf(wish))
+      amount += quantity * (this.#sale?.items.find((item) => item.sku === sku)?.price ?? NaN);
+    return Number.isSafeInteger(amount) ? amount : null;
   }
 
   /**
@@ -429,15 +465,12 @@ export class SaleClient {
       const { token } = await this.#asBuyer("/tokens", { method: "POST" }, signal);
       this.#purchases.save(purchase, { token });
     }
-    const { sku, quantity, wait, key, token } = purchase;
+    const { wait, expectedAmount, key, token } = purchase;
+    const body = { ...goodsOf(purchase), wait, expected_amount: expectedAmount ?? undefined };
     /** @type {Record<string, string>} */
     const headers = token ? { "Purchase-Token": token } : { "Idempotency-Key": key };
     try {
-      return await this.#asBuyer(
-        "/orders",
-        { method: "POST", headers, body: { sku, quantity, wait }, holdMs: TURN_MS },
-        signal,
-      );
+      return await this.#asBuyer("/orders", { method: "POST", headers, body, holdMs: TURN_MS }, signal);
     } catch (error) {
       if (wantsNewToken(error)) this.#purchases.save(purchase, { needsToken: true, token: undefined });
       throw error;
@@ -491,6 +524,27 @@ export class SaleClient {
   }
 }
 
+/**
+ * A copy of what a wish is for, so that a retry sends the same whatever the page does to its cart meanwhile.
+ * @param {Wish} wish
+ * @returns {Wish}
+ */
+function goodsOf({ sku, quantity = 1, lines }) {
+  return lines ? { lines: lines.map(({ sku, quantity = 1 }) => ({ sku, quantity })) } : { sku, quantity };
+}
+
+/**
+ * A wish's units by SKU. As for the gateway, the order of the lines does not count, and equal SKUs add up.
+ * @param {Wish} wish
+ */
+function unitsOf(wish) {
+  /** @type {Map<string, number>} */
+  const units = new Map();
+  for (const { sku, quantity = 1 } of wish.lines ?? [wish])
+    units.set(String(sku), (units.get(String(sku)) ?? 0) + quantity);
+  return units;
+}
+
 /** The purchases that have no order yet. Where a browser forbids storage, they last as long as the page. */
 class Purchases {
   #name;
@@ -510,8 +564,12 @@ class Purchases {
   }
 
   /** @param {Wish} wish */
-  find({ sku, quantity }) {
-    return this.#list.find((purchase) => purchase.sku === sku && purchase.quantity === quantity);
+  find(wish) {
+    const wanted = unitsOf(wish);
+    return this.#list.find((purchase) => {
+      const units = [...unitsOf(purchase)];
+      return units.length === wanted.size && units.every(([sku, quantity]) => wanted.get(sku) === quantity);
+    });
   }
 
   /**
@@ -615,7 +673,7 @@ export async function verifyDraw(sale, list, orders = [], options = {}) {
     for (const line of lines) {
       count++;
       if (!ENTRY.test(line)) flaw ||= `line ${count} of the list is not TIER TICKET QUANTITY SKU`;
-      if (line < previous) flaw ||= `the list is not sorted at line ${count}`;
+      if (isBefore(line, previous)) flaw ||= `the list is not sorted at line ${count}`;
       if (tickets.has(line.slice(2, 34))) own.push({ line, number: count });
       previous = line;
     }
@@ -640,6 +698,17 @@ export async function verifyDraw(sale, list, orders = [], options = {}) {
 }
 
 /**
+ * Compares by UTF-8 bytes, which is by code points. `<` compares UTF-16 units, and puts an emoji too early.
+ * @param {string} a
+ * @param {string} b
+ */
+function isBefore(a, b) {
+  let at = 0;
+  while (at < a.length && a[at] === b[at]) at++;
+  return (a.codePointAt(at) ?? -1) < (b.codePointAt(at) ?? -1);
+}
+
+/**
  * Gives some of a list's lines their places: by tier, then by the ticket's HMAC, then by the line.
  * @param {{line: string, number: number}[]} own With their line numbers, from 1.
  * @param {AsyncIterable<string[]>} batches The whole list.
@@ -649,7 +718,7 @@ export async function verifyDraw(sale, list, orders = [], options = {}) {
 async function rank(own, batches, seed) {
   const key = await crypto.subtle.importKey("raw", seed, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
   const encoder = new TextEncoder();
-  const skuOf = (/** @type {string} */ line) => line.slice(line.lastIndexOf(" ") + 1);
+  const skuOf = (/** @type {string} */ line) => line.slice(line.indexOf(" ", 35) + 1);
   const score = async (/** @type {{line: string, number: number}} */ { line, number }) => {
     const hmac = new Uint8Array(await crypto.subtle.sign("HMAC", key, encoder.encode(line.slice(2, 34))));
     return { line, number, hmac, tier: Number(line[0]), sku: skuOf(line), place: 1 };
@@ -685,16 +754,24 @@ async function rank(own, batches, seed) {
  * @param {(fraction: number) => void} onProgress
  */
 async function* linesOf(list, signal, onProgress) {
-  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   for (let start = 0, end = 0; start < list.length; start = end) {
     end = list.indexOf(10, start + CHECK_BYTES) + 1 || list.length;
-    yield decoder.decode(list.subarray(start, end)).replace(/\n$/, "").split("\n");
+    yield decode(list.subarray(start, end)).replace(/\n$/, "").split("\n");
     onProgress(end / list.length);
     // A message, unlike a timer, is not delayed in a background tab.
     const { port1, port2 } = new MessageChannel();
     await new Promise((resume) => ((port1.onmessage = resume), port2.postMessage(null)));
     port1.close();
     if (signal?.aborted) throw signal.reason;
+  }
+}
+
+/** @param {Uint8Array} bytes */
+function decode(bytes) {
+  try {
+    return new TextDecoder("utf-8", { ignoreBOM: true, fatal: true }).decode(bytes);
+  } catch {
+    throw new DrawError("failed", "the list is not UTF-8");
   }
 }
 

@@ -12,6 +12,8 @@ import { DrawError, SeckillError } from "./seckill.js";
  * @property {boolean} isBeforeClose Whether a purchase is an entry in a draw.
  */
 
+export const STATES = { scheduled: "Coming soon", open: "Live now", paused: "Paused", ended: "Ended" };
+
 /** @type {Record<string, string>} */
 const REFUSALS = {
   unauthorized: "Please sign in.",
@@ -42,6 +44,45 @@ const STATUSES = {
   refunded: ["Refunded", "Your payment was returned."],
 };
 
+const UNUSED_PAYMENTS = {
+  late: "Your payment came too late, so you get it back.",
+  duplicate: "You paid twice, so you get one payment back.",
+  wrong_amount: "A payment did not match the total, so you get it back.",
+  not_payable: "A payment could not be used for this order, so you get it back.",
+};
+
+/**
+ * @param {string} sku
+ * @param {Sale | null} sale
+ */
+export function nameOf(sku, sale) {
+  return sale?.items.find((item) => item.sku === sku)?.name ?? sku;
+}
+
+/**
+ * Why a purchase was refused, where there is more to say than `explain` does. Otherwise "".
+ * @param {unknown} error
+ * @param {import("./seckill.js").Wish} wish
+ * @param {Sale | null} sale
+ */
+export function refusal(error, wish, sale) {
+  if (!(error instanceof SeckillError)) return "";
+  const { code, sku, amount } = error.problem;
+  if (code === "price_changed") {
+    const now = sale ? `, and is now ${money(Number(amount), sale.currency)}` : "";
+    return `The price has changed${now}. Nothing was ordered.`;
+  }
+  if (!wish.lines) return "";
+  const name = typeof sku === "string" && `“${nameOf(sku, sale)}”`;
+  /** @type {Record<string, string | false>} */
+  const causes = {
+    sold_out: name && `${name} has sold out.`,
+    insufficient_stock: name && `There is not enough of ${name} left for this cart.`,
+    limit_reached: `That is more${name ? ` of ${name}` : ""} than one buyer may have.`,
+  };
+  return causes[code] ? `${causes[code]} Nothing was ordered.` : "";
+}
+
 /** @param {unknown} error */
 export function explain(error) {
   if (error instanceof SeckillError && REFUSALS[error.code]) return REFUSALS[error.code];
@@ -60,13 +101,51 @@ export function describe(order, moment, orders) {
   if (isTurn(order)) [status, advice] = ["It’s your turn", "Pay in time, or it goes to the next in line."];
   if (order.status === "cancelled" && order.pay_by === null)
     [status, advice] = ["No longer in line", "Your place is given up. You were not charged."];
+  if (order.status === "paid" && order.total === 0) advice = "Confirmed. There is nothing to pay.";
+  if (order.status === "pending_payment" && order.total === 0)
+    advice = "There is nothing to pay. Confirm in time to keep it.";
+  if (order.status === "paid" && refundedOf(order) > 0) advice = "Part of your payment has been refunded.";
+  if (order.status === "paid" && !order.holds_units) status = "Returned";
 
   const abandoned = orders.filter((other) => other.abandoned).length;
   if (order.status === "pending_payment" && abandoned + 1 === moment.sale.max_abandoned)
     advice += " If you let it go, you cannot order again in this sale.";
-  const isReturned = !order.holds_units && order.status !== "refunded" && order.payments.length > 0;
-  if (isReturned && order.pay_by !== null) advice = "Your payment came too late, so you get it back.";
+  const reason = order.payments.filter((payment) => payment.reason).at(-1)?.reason;
+  if (reason) advice = `${order.holds_units ? `${advice} ` : ""}${UNUSED_PAYMENTS[reason]}`;
   return { status, advice };
+}
+
+/**
+ * How much has gone back of the payment that bought the order.
+ * @param {Order} order
+ */
+function refundedOf(order) {
+  return order.payments.find((payment) => !payment.reason)?.refunded ?? 0;
+}
+
+/**
+ * An order's lines, adjustments and total, and what has been refunded of it.
+ * @param {Order} order
+ * @param {Sale} sale
+ * @returns {{kind: string, label: string, amount: string, note?: string, line?: Order["lines"][number]}[]}
+ */
+export function receipt(order, sale) {
+  const { currency } = order;
+  const lines = order.lines.map((line) => ({
+    kind: "line",
+    label: `${line.quantity > 1 ? `${line.quantity} × ` : ""}${nameOf(line.sku, sale)}`,
+    amount: price(line.quantity * line.price, currency),
+    note: line.restocked > 0 ? `${line.quantity > 1 ? `${line.restocked} ` : ""}returned` : "",
+    line,
+  }));
+  const adjustments = order.adjustments.map(({ name, amount }) => ({
+    kind: "adjustment",
+    label: name,
+    amount: money(amount, currency),
+  }));
+  const total = { kind: "total", label: "Total", amount: price(order.total, currency) };
+  const refund = { kind: "refund", label: "Refunded", amount: money(-refundedOf(order), currency) };
+  return [...lines, ...adjustments, total, ...(refundedOf(order) > 0 ? [refund] : [])];
 }
 
 /**
@@ -156,6 +235,17 @@ export function stock(item, { state, isBeforeClose }) {
 }
 
 /**
+ * What stands in the way of a cart's line, or "".
+ * @param {Item | undefined} item
+ * @param {number} quantity
+ */
+export function shortage(item, quantity) {
+  if (!item) return "No longer on sale";
+  if (!item.in_stock) return item.may_return ? "Sold out for now" : "Sold out";
+  return item.remaining !== null && item.remaining < quantity ? `Only ${item.remaining} left` : "";
+}
+
+/**
  * @param {Item} item
  * @param {Moment} moment
  */
@@ -172,7 +262,8 @@ export function terms(sale) {
     seconds % 3600 === 0 ? [3600, "hour"] : seconds % 60 === 0 ? [60, "minute"] : [1, "second"];
   const time = (seconds / size).toLocaleString("en", { style: "unit", unit, unitDisplay: "long" });
   const limit = sale.per_buyer_limit === null ? "" : `Limit ${sale.per_buyer_limit} per customer. `;
-  return `${limit}We hold your order for ${time} while you pay.`;
+  const isFree = sale.free_orders === "confirm" && sale.items.every((item) => item.price === 0);
+  return limit + (isFree ? "There is nothing to pay." : `We hold your order for ${time} while you pay.`);
 }
 
 /** @type {Map<string, Intl.NumberFormat>} */
@@ -197,6 +288,14 @@ export function money(amount, currency) {
   const format = moneyFormats.get(currency) ?? new Intl.NumberFormat(undefined, style);
   moneyFormats.set(currency, format);
   return format.format(amount / 10 ** decimals);
+}
+
+/**
+ * @param {number} amount In the minor unit.
+ * @param {string} currency
+ */
+export function price(amount, currency) {
+  return amount === 0 ? "Free" : money(amount, currency);
 }
 
 /**

@@ -31,7 +31,8 @@ static const char given_up[] = CREATED_AT "\x02\0\0\0" "\x10" PURCHASE
     "\0\0\0\0\0\0" "\x00" "\x00" "\x01";
 
 /* Formats 3 and 4 are those two with details. */
-static const char cart[] = CREATED_AT "\x04\0\0\0" "\x22" "\x02\0\0\0" "\x04shoe" "\xe6\0\0\0\0\0\0" "CNY" "\x04u-17"
+static const char cart[] = CREATED_AT "\x04\0\0\0" "\x22"
+    "\x02\0\0\0" "\x04shoe" "\xe6\0\0\0\0\0\0" "CNY" "\x04u-17"
     "\x03" "\x00" "\xe6\xa6\x94\xe0\xb8\x01" "\xb7\x5a\xa2\xe0\xb8\x01" "\x01"
     "\x04pi_1" "\x00" "\xc9\0\0\0\0\0\0" "\xfe\xa2\x94\xe0\xb8\x01"
     "\x00" "\x00"

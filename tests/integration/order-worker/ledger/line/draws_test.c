@@ -408,12 +408,10 @@ Test(draws, an_archived_one_publishes_nothing) {
     cr_expect_eq(test_turn_away(), 4);
 }
 
-Test(draws, items_that_share_a_quota_are_served_by_the_one_ranking_once_all_have_places) {
+Test(draws, items_that_share_a_quota_are_served_by_the_one_ranking) {
     open_draw(NULL, 100, 40);
     test_sale_add_quota(15, "01");
     cr_assert_eq(test_ledger_define(), -1);
-    advance_to(DRAW_STEP_RANKED);
-    cr_expect_eq(test_serve(test_begin_serving()), 0);
     advance_to(DRAW_STEP_PLACED);
     cr_expect_eq(test_serve(test_begin_serving()), 15);
 

@@ -49,6 +49,14 @@ bool metadata_read(const struct json_object *object, char **text) {
     return true;
 }
 
+bool metadata_is_readable(struct slice text) {
+    struct error ignored;
+    cJSON *document = json_parse(text, &ignored);
+    bool is_object = cJSON_IsObject(document) && text.data[0] == '{';
+    cJSON_Delete(document);
+    return is_object;
+}
+
 void metadata_write(const char *text, struct buffer *out) {
     json_put_raw(out, "metadata", text != NULL ? slice_of(text) : SLICE("{}"));
 }

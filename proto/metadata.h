@@ -14,4 +14,6 @@
  * afterwards. */
 bool metadata_read(const struct json_object *object, char **text);
 
+bool metadata_is_readable(struct slice text); /* For text that was stored without a checksum. */
+
 void metadata_write(const char *text, struct buffer *out); /* As the member `metadata`. */

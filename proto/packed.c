@@ -1,6 +1,7 @@
 #include "proto/packed.h"
 
 #include "common/base/alloc.h"
+#include "proto/metadata.h"
 
 enum { METADATA_LENGTH_BYTES = 2, UNITS_BYTES = 4 };
 
@@ -145,6 +146,7 @@ static void unpack_details(struct unpacker *in, struct order *order) {
     int adjustment_count = unpack_choice(in, ORDER_MAX_ADJUSTMENTS + 1);
     int refund_count = unpack_choice(in, order->payment_count > 0 ? ORDER_MAX_REFUNDS + 1 : 1);
     struct slice metadata = unpack_slice(in, (size_t)unpack_integer(in, METADATA_LENGTH_BYTES));
+    in->failed |= metadata.len > 0 && !metadata_is_readable(metadata);
     if (metadata.len > 0) order->metadata = must(strndup(metadata.data, metadata.len));
     while (adjustment_count-- > 0) {
         struct adjustment *adjustment = order_add_adjustment(order);

@@ -370,6 +370,23 @@ static bool merge_patch(cJSON *document, const struct sale *stored, const struct
            merge_quotas(cJSON_GetObjectItemCaseSensitive(document, "quotas"), stored, quotas, patch->error);
 }
 
+/* An error names a quota by its place in the merged sale. The shop knows it by its place in the patch. */
+static void renumber_quota(struct error *error, const cJSON *merged, const cJSON *changes) {
+    char path[32];
+    for (int at = 0; at < cJSON_GetArraySize(merged); at++) {
+        size_t len = (size_t)snprintf(path, sizeof path, "`quotas[%d]", at);
+        if (strncmp(error->text, path, len) != 0) continue;
+        const struct error said = *error;
+        const cJSON *id = cJSON_GetObjectItemCaseSensitive(cJSON_GetArrayItem(merged, at), "id");
+        for (int i = 0; i < cJSON_GetArraySize(changes); i++) {
+            if (cJSON_Compare(id, cJSON_GetObjectItemCaseSensitive(cJSON_GetArrayItem(changes, i), "id"),
+                              true))
+                error_set(error, "`quotas[%d]%s", i, said.text + len);
+        }
+        return;
+    }
+}
+
 struct sale *sale_parse_patch(const struct sale *stored, struct slice text, struct error *error) {
     struct buffer whole = {0};
     json_begin(&whole);
@@ -381,10 +398,14 @@ struct sale *sale_parse_patch(const struct sale *stored, struct slice text, stru
     struct json_object patch = {.path = "", .error = error};
     bool is_merged =
         json_read_body(text, sale_patch_members, &patch) && merge_patch(document, stored, &patch);
+    struct sale *sale =
+        is_merged ? read_sale(must(cJSON_Duplicate(document, true)), read_from_shop, error) : NULL;
+    if (is_merged && sale == NULL)
+        renumber_quota(error, cJSON_GetObjectItemCaseSensitive(document, "quotas"),
+                       json_member(&patch, "quotas"));
     cJSON_Delete((cJSON *)patch.node);
-    if (is_merged) return read_sale(document, read_from_shop, error);
     cJSON_Delete(document);
-    return NULL;
+    return sale;
 }
 
 struct sale *sale_load(struct slice text, struct error *error) {

@@ -234,6 +234,7 @@ Test(packed, details_that_cannot_be_true_are_refused) {
         {"too many lines", note - 5, CART_MAX_LINES + 1},
         {"too many adjustments", note - 4, ORDER_MAX_ADJUSTMENTS + 1},
         {"too many refunds", note - 3, ORDER_MAX_REFUNDS + 1},
+        {"the metadata", note + 8, 'x'},
         {"an adjustment's name", gift - 1, ADJUSTMENT_NAME_SIZE},
         {"an adjustment's amount", gift + 11, 0x80},
         {"a refund's payment", refund + 4, 1},

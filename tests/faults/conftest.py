@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from support.replay import HALL
 from support.sale import buyers, definition, tally
 from support.timing import eventually, in_parallel
 from support.tools import event_types, sql
@@ -12,6 +13,11 @@ def earlier_orders_have_expired(stack):
     """Otherwise an earlier test's order could expire after a backup, and a restore would lose that too."""
     brief = "status = 'pending_payment' AND pay_by < updated_at + interval '10 s'"
     eventually(lambda: sql(stack, f"SELECT count(*) FROM orders WHERE {brief}") == "0")
+
+
+@pytest.fixture
+def hall(new_sale):
+    return new_sale(**HALL)
 
 
 @pytest.fixture

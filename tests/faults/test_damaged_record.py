@@ -3,7 +3,7 @@
 import pytest
 
 from support.http import total
-from support.sale import OUTCOME_UNKNOWN, UNAVAILABLE, buyers
+from support.sale import LIMIT_REACHED, OUTCOME_UNKNOWN, UNAVAILABLE, buyers, cart
 from support.stack import WORKERS
 from support.timing import eventually, in_parallel
 from support.tools import key_of, lua, record_field, redis, wait_for_the_outbox
@@ -11,7 +11,13 @@ from support.tools import key_of, lua, record_field, redis, wait_for_the_outbox
 DAMAGE = {
     "cut short": "record:sub(1, 12)",
     "cut in its tail": "record:sub(1, -4)",
-    "of a later format": r"record:sub(1, 18) .. '\33' .. record:sub(20)",
+    "of a later format": r"record:sub(1, 18) .. '\65' .. record:sub(20)",
+}
+
+# A cart's lines end its record, and their length comes last.
+CART_DAMAGE = {
+    "cut in its lines": DAMAGE["cut in its tail"],
+    "a line of no item": "(record:gsub('child', 'chimp'))",
 }
 
 
@@ -90,6 +96,36 @@ def test_a_queued_order_is_kept(stack, sale):
 
     sale.wait_for(order, "pending_payment")
     assert sale.remaining_now() == 8
+
+
+@pytest.mark.parametrize("how", CART_DAMAGE.values(), ids=CART_DAMAGE)
+def test_a_cart_is_mended_with_the_units_that_it_has_kept(stack, hall, how):
+    lines = cart(adult=2, child=2)
+    order = hall.order("ann", key="k", lines=lines)
+    hall.pay(order).expect(200)
+    hall.refund(order, refund_id="re_1", amount=400, lines=cart(child=1)).expect(200)
+    wait_for_the_outbox(stack)
+    shown, epoch = hall.poll(order).expect(200), redis(stack, "HGET", key_of(hall, "sale"), "epoch")
+
+    with stack.frozen(*WORKERS):
+        damage(stack, hall, order, how)
+        assert hall.buy("ann", key="k", lines=lines).outcome in (UNAVAILABLE, OUTCOME_UNKNOWN)
+        hall.buy("bob", lines=cart(adult=1, child=1)).expect(202)
+
+    assert hall.buy_when_possible("ann", key="k", lines=lines) == shown
+    assert hall.buy("ann", lines=cart(adult=1, child=2)).outcome == LIMIT_REACHED
+    hall.order("ann", sku="child")
+    hall.wait_for_remaining(adult=34, child=17)
+    assert redis(stack, "HGET", key_of(hall, "sale"), "epoch") == epoch, "the sale was loaded anew"
+
+
+def test_a_queued_cart_is_kept(stack, hall):
+    with stack.frozen(*WORKERS):
+        order = hall.buy("ann", lines=cart(adult=2, child=1)).expect(202)
+        damage(stack, hall, order)
+
+    assert hall.wait_for(order, "pending_payment")["lines"] == order["lines"]
+    hall.wait_for_remaining(adult=37, child=19)
 
 
 def test_an_order_that_reached_nobody_gives_its_unit_back(stack, sale, buy_unheard):

@@ -6,7 +6,7 @@ import pytest
 
 from support.http import total
 from support.programs import GATEWAY, WORKER
-from support.sale import OUTCOME_UNKNOWN, UNAVAILABLE
+from support.sale import OUTCOME_UNKNOWN, UNAVAILABLE, cart
 from support.stack import WORKERS
 from support.timing import eventually
 from support.tools import event_types, messages, redis, sql
@@ -28,6 +28,24 @@ def test_it_is_published_in_its_own_lane(stack, new_sale, buy_unheard):
 
     assert messages(stack, "seckill_requests_vip", order["id"])
     assert not messages(stack, "seckill_requests", order["id"])
+
+
+def test_a_cart_is_published_with_its_lines_at_the_prices_that_it_was_sold_for(hall, launch, redis_link):
+    gateway = launch(GATEWAY, SECKILL_REDIS_URL=redis_link.url, SECKILL_THREADS=1)
+    hall.order("ann", sku="flyer", via=gateway.api)  # Redis now has the script.
+    redis_link.hold_reply(b"doomed buyer").cut()
+    reply = hall.buy("doomed buyer", key="k", lines=cart(child=2, adult=1), via=gateway.api)
+    assert reply.outcome == OUTCOME_UNKNOWN
+    hall.patch({"items": [{"sku": "child", "price": 1}]}).expect(200)
+
+    (order,) = eventually(lambda: hall.ledger(buyer="doomed buyer"))
+
+    assert (order["status"], order["amount"]) == ("pending_payment", 1800)
+    assert [(line["sku"], line["quantity"], line["price"]) for line in order["lines"]] == [
+        ("child", 2, 400),
+        ("adult", 1, 1000),
+    ]
+    assert hall.counts_of("quotas") == {"hall": (37, 3, 0)}
 
 
 def test_an_unacknowledged_purchase_outlives_its_gateway(stack, sale, launch):

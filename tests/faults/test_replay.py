@@ -8,8 +8,8 @@ from collections import Counter
 import pytest
 
 from support.programs import WORKER, run
-from support.replay import replay, summary
-from support.sale import LIMIT_REACHED, buyers, item
+from support.replay import replay, summary, trade_in_hall
+from support.sale import LIMIT_REACHED, buyers, item, quota
 from support.stack import WORKERS
 from support.timing import eventually, format_time, in_parallel
 from support.tools import (
@@ -27,6 +27,7 @@ pytestmark = pytest.mark.usefixtures("earlier_orders_have_expired")
 TABLES = {
     "sales": "id, document, version, salt, ends_at",
     "items": "*",
+    "quotas": "*",
     "buyers": "sale, tag, units",
     "orders": "*",
 }
@@ -70,30 +71,35 @@ def trade(sale, name):
 
 
 @pytest.mark.parametrize("has_backup", [False, True], ids=["empty", "restored"])
-def test_a_ledger_is_rebuilt_equal_to_the_original(stack, new_sale, has_backup):
+def test_a_ledger_is_rebuilt_equal_to_the_original(stack, new_sale, hall, has_backup):
     sale = new_sale(items=[item("a", 20), item("b", 5)], name="双十一 🎉")
-    early = trade(sale, "early")
+    early, early_cart = trade(sale, "early"), trade_in_hall(hall, "early ")["partly refunded"]
     wait_for_the_outbox(stack)  # Events in a backup may be announced again.
     backup = back_up(stack) if has_backup else b""
     sale.pay(early).expect(200)
     trade(sale, "late")
     sale.put(sale.get().json | {"items": [item("a", 12), item("b", 5)]}).expect(200)
+    hall.refund(early_cart, refund_id="re_2", amount=1, lines=[{"sku": "adult"}]).expect(200)
+    trade_in_hall(hall, "late ")
+    hall.patch({"quotas": [quota("hall", 35, "adult", "child"), quota("paper", 5, "flyer")]}).expect(200)
     archived = new_sale()
     archived.archive().expect(200)
+    sales = [sale, hall, archived]
     wait_for_the_outbox(stack)
 
     with stack.stopped(*WORKERS):
-        original, announced = contents(stack, [sale, archived]), event_counts(stack, [sale, archived])
+        original, announced = contents(stack, sales), event_counts(stack, sales)
         restore(stack, backup)
         assert summary(stack, "--dry-run")["events"]["changes"] > 0
         assert contents(stack, [archived])["sales"] == ""
 
         assert summary(stack)["ok"]
-        assert contents(stack, [sale, archived]) == original
+        assert contents(stack, sales) == original
         assert sale.remaining_now() == 4, "Redis is loaded with no worker's help"
+        hall.wait_for_remaining(adult=6, child=6, flyer=1)
 
     wait_for_the_outbox(stack)
-    assert event_counts(stack, [sale, archived]) == announced
+    assert event_counts(stack, sales) == announced
     assert sale.buy("late-0", sku="a", key="again").outcome == LIMIT_REACHED
     assert archived.buy("ann").status == 410
 

@@ -11,11 +11,11 @@ from support import postgres
 from support.http import total
 from support.programs import BIN_DIR, ROOT, WORKER, environment, run
 from support.receiver import Receiver
-from support.replay import rebuild, replay, summary, wait_for_heartbeats, wait_until_held
-from support.sale import UNAVAILABLE, buyers, definition
+from support.replay import rebuild, replay, summary, trade_in_hall, wait_for_heartbeats, wait_until_held
+from support.sale import UNAVAILABLE, buyers, definition, quota
 from support.stack import WORKERS
 from support.timing import eventually, in_parallel
-from support.tools import event_types, key_of, lua, record_field, redis, sql, wait_for_the_outbox
+from support.tools import event_types, key_of, lua, messages, record_field, redis, sql, wait_for_the_outbox
 
 pytestmark = pytest.mark.usefixtures("earlier_orders_have_expired")
 
@@ -40,6 +40,12 @@ def let_time_run_out(stack, sale):
     sql(stack, f"UPDATE orders SET pay_by = pay_by - interval '1 day' WHERE sale = '{sale.id}'")
     wait_for_heartbeats(stack)
     sql(stack, f"UPDATE orders SET pay_by = pay_by + interval '1 day' WHERE sale = '{sale.id}'")
+
+
+def block_events(stack):
+    """No later change reaches Kafka, until the ledger is restored."""
+    blocker = "INSERT INTO outbox (sink, format, changes, leased_until) VALUES ('events', 1, '', 'infinity')"
+    sql(stack, blocker)
 
 
 def statuses(stack, sale):
@@ -112,8 +118,7 @@ def test_the_events_alone_hold_a_sale_through_restarts_and_other_sales_go_on(sta
 def test_changes_that_only_redis_knows_are_restored_and_announced(stack, sale, dump):
     orders = paid, due, restocked = in_parallel(sale.order, buyers(3))
     backup = dump()
-    blocker = "INSERT INTO outbox (sink, format, changes, leased_until) VALUES ('events', 1, '', 'infinity')"
-    sql(stack, blocker)
+    block_events(stack)
     sale.pay(paid).expect(200)
     sale.pay(due, amount=1).expect(200)
     sale.pay(restocked).expect(200)
@@ -129,6 +134,48 @@ def test_changes_that_only_redis_knows_are_restored_and_announced(stack, sale, d
     wait_for_the_outbox(stack)
     announced = [event_types(stack, order["id"])[1:] for order in orders]
     assert announced == [["order.paid"], ["payment.refund_due"], ["order.snapshot"]]
+
+
+def test_carts_and_refunds_that_only_redis_knows_are_restored_and_no_event_gets_a_second_type(
+    stack, hall, dump
+):
+    """Where a state does not show which change led to it, a snapshot announces it, under an id of its own."""
+    backup = dump()
+    block_events(stack)
+    hall.patch({"quotas": [quota("paper", 5, "flyer")], "metadata": {"venue": "elsewhere"}}).expect(200)
+    orders, defined = trade_in_hall(hall), hall.get().expect(200)
+    eventually(lambda: hall.report()["ok"])
+
+    postgres.restore(stack.directory, backup)
+    wait_until_held(stack, hall)
+
+    order = orders["partly refunded"]
+    assert hall.patch_order(order, {"metadata": {"a": "b"}}).outcome == UNAVAILABLE
+    assert hall.refund(order, refund_id="re_2", amount=1).outcome == UNAVAILABLE
+    assert hall.patch({"quotas": [{"id": "hall", "stock": 1}]}).outcome == UNAVAILABLE
+
+    assert rebuild(stack)["redis"]["changes"] == len(orders) + 1
+    assert {name: hall.in_ledger(order) for name, order in orders.items()} == orders
+    assert hall.get().expect(200) == defined
+    wait_for_the_outbox(stack)
+    events = [json.loads(message["payload"]) for message in messages(stack, "seckill_events", hall.id)]
+    last = {name: [event for event in events if event["data"] == order] for name, order in orders.items()}
+    assert {name: {event["type"] for event in found} for name, found in last.items()} == {
+        "unpaid cart": {"order.pending_payment"},
+        "cancelled cart": {"order.cancelled"},
+        "patched": {"order.snapshot"},
+        "patched and paid": {"order.paid"},
+        "partly refunded": {"payment.refunded"},
+        "refunded in parts": {"order.snapshot"},
+        "restocked later": {"order.snapshot"},
+        "owed a rest": {"payment.refunded"},
+        "overtaken": {"payment.refunded"},
+        "overtaken and reported": {"order.snapshot"},
+        "free": {"order.paid"},
+        "free and patched": {"order.snapshot"},
+        "free and cancelled": {"order.cancelled"},
+    }
+    assert all(event["id"].endswith(":snapshot") == (event["type"] == "order.snapshot") for event in events)
 
 
 def test_a_sale_that_the_ledger_has_lost_whole_cannot_be_made_again(stack, new_sale, dump):

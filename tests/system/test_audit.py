@@ -8,7 +8,7 @@ import pytest
 from support.programs import WORKER, run
 from support.sale import buyers, item
 from support.stack import WORKERS
-from support.timing import in_parallel
+from support.timing import eventually, in_parallel
 from support.tools import forgotten_by_redis, key_of, lua, record_field, redis, sql, wait_for_the_outbox
 
 
@@ -32,7 +32,8 @@ def test_every_unit_is_accounted_for(stack, sale):
     sale.shop_cancels(sale.order("cy")).expect(200)
 
     units = {"available": 8, "held": 1, "paid": 1}
-    expected = {"ok": True, "items": [{"sku": "shoe", "stock": 10, **units, "waiting": 0, "redis": units}]}
+    items = [{"sku": "shoe", "stock": 10, **units, "waiting": 0, "redis": units}]
+    expected = {"ok": True, "items": items, "quotas": []}
     assert (
         sale.report() == audit(stack, sale) == expected | {"in_flight": 0, "problem_count": 0, "problems": []}
     )
@@ -49,8 +50,10 @@ def test_a_live_sale_has_no_problems(new_sale, background):
     sale = new_sale(items=[item("a", 10**4), item("b", 10**4)], per_buyer_limit=None, payment_seconds=1)
 
     def shop(number):
-        order = sale.order(f"buyer-{number % 150}", sku="ab"[number % 2], key=str(number))
-        [sale.pay, sale.shop_cancels, sale.buyer_cancels, sale.poll][number % 4](order).expect(200, 202)
+        purchase = {"sku": "ab"[number % 2], "key": str(number)}
+        order = sale.written(sale.buy_when_possible(f"buyer-{number % 150}", **purchase))
+        action = [sale.pay, sale.shop_cancels, sale.buyer_cancels, sale.poll][number % 4]
+        eventually(lambda: action(order).expect(200, 202))
 
     rush = background(in_parallel, shop, range(600), threads=16)
     reports = [sale.report()]

@@ -5,7 +5,7 @@ from concurrent.futures import wait
 
 import pytest
 
-from support.sale import SOLD_OUT
+from support.sale import SOLD_OUT, as_shop_sees
 from support.stack import WORKERS
 
 ORDER_NOT_FOUND = (404, "order_not_found")
@@ -58,7 +58,7 @@ def test_a_long_poll_holds_until_the_order_changes(sale, background):
 
     paid = sale.pay(order).expect(200)["order"]
 
-    assert [poll.result(timeout=10).expect(200) for poll in polls] == [paid] * 6
+    assert [as_shop_sees(poll.result(timeout=10).expect(200)) for poll in polls] == [paid] * 6
 
 
 def test_a_long_poll_with_no_news_ends_with_the_order_as_it_is(sale):

@@ -1,6 +1,6 @@
 """The buyer or the shop gives an unpaid order up."""
 
-from support.sale import SOLD_OUT
+from support.sale import SOLD_OUT, as_shop_sees
 from support.stack import WORKERS
 from support.timing import eventually
 from support.tools import wait_for_workers_to_catch_up
@@ -44,7 +44,7 @@ def test_a_cancel_may_overtake_its_purchase(stack, sale, buy_unheard):
 
     cancelled = sale.wait_for(order, "cancelled")
     wait_for_workers_to_catch_up(stack)
-    assert sale.in_ledger(order) == cancelled
+    assert sale.in_ledger(order) == as_shop_sees(cancelled)
 
 
 def test_a_buyer_cannot_cancel_a_paid_order(stack, sale):
@@ -68,7 +68,7 @@ def test_the_shops_cancel_is_seen_at_once_and_may_be_repeated(sale):
     cancelled = sale.shop_cancels(order).expect(200)
 
     assert (cancelled["status"], cancelled["version"]) == ("cancelled", 2)
-    assert sale.poll(order).expect(200) == cancelled
+    assert as_shop_sees(sale.poll(order).expect(200)) == cancelled
     assert sale.shop_cancels(order).expect(200) == cancelled
     eventually(lambda: sale.remaining() == 10)
 

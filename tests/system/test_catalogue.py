@@ -10,7 +10,7 @@ import pytest
 
 from support.http import total
 from support.retirement import retire_sale
-from support.sale import UNAVAILABLE, tally
+from support.sale import UNAVAILABLE, as_shop_sees, tally
 from support.timing import eventually
 from support.tools import sql
 
@@ -89,4 +89,4 @@ def test_1_000_at_once_for_a_retired_sale_cause_one_load(stack, new_sale, launch
     assert {(view["state"], view["items"][0]["remaining"]) for view in views} == {("ended", 9)}
     eventually(lambda: total(stack.worker_operations, LOADS) == loads + 1)
     assert 1 <= len(queries_naming(f"{sale.id}'")) <= 20
-    assert sale.buy("ann", key="k").expect(200) == paid
+    assert as_shop_sees(sale.buy("ann", key="k").expect(200)) == paid

@@ -33,7 +33,7 @@ def test_a_listed_page_can_read_every_answer(gateway, new_sale, background):
         (401, "unauthorized"): page.post(f"{sale.path}/orders"),
         (404, "not_found"): page.get("/v2"),
         (405, "method_not_allowed"): page.put(sale.path, {}),
-        (413, "body_too_large"): sale.buy("bob", via=page, body=b" " * 5000),
+        (413, "body_too_large"): sale.buy("bob", via=page, body=b" " * 17000),
     }
 
     for outcome, reply in replies.items():

@@ -12,12 +12,20 @@ import pytest
 from support.line import check_draw, draw_terms, entered_draw, list_of, sha256
 from support.programs import WORKER
 from support.receiver import Receiver
-from support.sale import LIMIT_REACHED, LINE_FULL, SOLD_OUT, buyers, definition, item
+from support.sale import (
+    INVALID_STATE,
+    LIMIT_REACHED,
+    LINE_FULL,
+    SOLD_OUT,
+    as_shop_sees,
+    buyers,
+    definition,
+    item,
+)
 from support.stack import PROGRAMS
 from support.timing import eventually, format_time, parse_time, sleep_until
 from support.tools import events, messages, sql, wait_for_the_outbox
 
-INVALID_STATE = (409, "invalid_state")
 SALE_IN_USE = (409, "sale_in_use")
 BEACON = "drand quicknet, round 12345678"
 CLOSES_AT = "9000-01-01T00:00:00Z"
@@ -174,7 +182,7 @@ def test_a_draw_with_a_beacon_fixes_its_list_and_then_waits_for_the_value(new_sa
     assert [(order["status"], order["ticket"]) for order in latecomers] == [("waiting", None)] * 2
     assert sale.buy("script", wait=False).outcome == SOLD_OUT
     sale.wait_for_line(waiting=8, serving=0, remaining=0, in_stock=False, may_return=True)
-    gone = [sale.shop_cancels(entries[0]).expect(200), sale.wait_for(entries[1], "cancelled")]
+    gone = [sale.shop_cancels(entries[0]).expect(200), as_shop_sees(sale.wait_for(entries[1], "cancelled"))]
     assert list_of(gone) == list_of(entries[:2])
     for value in ("", " 1", "1 ", "1\n2", "x" * 1025, 1, None):
         assert sale.send_beacon(value).blames("beacon_value")

@@ -1,6 +1,6 @@
 """Every change is announced on seckill_events."""
 
-from support.sale import definition, item
+from support.sale import as_shop_sees, definition, item
 from support.timing import eventually, parse_time
 from support.tools import events
 
@@ -21,7 +21,11 @@ def test_an_event_is_a_cloud_event_with_the_whole_order(stack, sale):
     assert event["specversion"] == "1.0"
     assert event["source"]
     assert parse_time(event["time"]) >= parse_time(order["created_at"])
-    assert (event["type"], event["subject"], event["data"]) == ("order.pending_payment", order["id"], order)
+    assert (event["type"], event["subject"], event["data"]) == (
+        "order.pending_payment",
+        order["id"],
+        as_shop_sees(order),
+    )
 
 
 def test_each_version_of_an_order_is_one_event(stack, sale):

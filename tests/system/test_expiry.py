@@ -2,7 +2,7 @@
 
 import random
 
-from support.sale import buyers, definition
+from support.sale import as_shop_sees, buyers, definition, verdict
 from support.stack import WORKERS
 from support.timing import eventually, in_parallel, parse_time, sleep_until
 from support.tools import event_types
@@ -16,17 +16,12 @@ def expired_order(sale, buyer, **later_definition):
     return sale.wait_for(order, "expired")
 
 
-def verdict(reply):
-    answer = reply.expect(200)
-    return answer["payment"]["status"], answer["order"]["status"]
-
-
 def test_an_unpaid_order_expires_and_its_unit_sells_again(unborn_sale):
     order = expired_order(unborn_sale, "ann", stock=1)
 
     assert order["holds_units"] is False
     assert parse_time(order["updated_at"]) >= parse_time(order["pay_by"])
-    assert unborn_sale.shop_cancels(order).expect(200) == order
+    assert unborn_sale.shop_cancels(order).expect(200) == as_shop_sees(order)
     assert unborn_sale.buy_when_possible("bob")["status"] == "queued"
 
 

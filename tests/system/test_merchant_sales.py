@@ -14,7 +14,7 @@ def test_a_new_sale_has_the_documented_defaults(unborn_sale):
     reply = unborn_sale.put({"currency": "CNY", "items": [item()]})
 
     created = reply.expect(201)
-    counts = {"available": 10, "held": 0, "paid": 0, "waiting": 0, "serving": 0}
+    counts = {"available": 10, "held": 0, "paid": 0, "refunded": 0, "waiting": 0, "serving": 0}
     assert reply.headers["ETag"] == '"1"'
     assert created == unborn_sale.get().expect(200)
     assert created == created | {
@@ -40,7 +40,11 @@ def test_a_new_sale_has_the_documented_defaults(unborn_sale):
         "max_unpaid": None,
         "max_abandoned": 5,
         "eligible": None,
-        "items": [item(name=None, image_url=None, per_buyer_limit=None, **counts)],
+        "quotas": [],
+        "max_lines": 1,
+        "free_orders": "confirm",
+        "metadata": {},
+        "items": [item(name=None, image_url=None, per_buyer_limit=None, metadata={}, **counts)],
         "limits": [
             {"scope": "buyer", "algorithm": "token_bucket", "rate": 3, "burst": 10},
             {"scope": "sale", "algorithm": "token_bucket", "rate": 10000, "burst": 20000},

@@ -5,7 +5,7 @@ import io
 
 import pytest
 
-from support.sale import buyers
+from support.sale import as_shop_sees, buyers
 from support.timing import eventually, in_parallel
 
 AS_CSV = {"Accept": "text/csv"}
@@ -33,7 +33,7 @@ def test_pages_follow_each_other_in_id_order(sale):
 def test_an_empty_after_or_limit_gives_the_first_page(sale):
     order = sale.order("ann")
 
-    assert sale.list_orders(after="", limit="").expect(200) == {"orders": [order], "next": None}
+    assert sale.list_orders(after="", limit="").expect(200) == {"orders": [as_shop_sees(order)], "next": None}
 
 
 def test_filters_narrow_the_list(sale):

@@ -25,9 +25,9 @@ def test_a_head_has_at_most_16_kib(stack, sale):
     assert stack.gateway.get(sale.path, headers={"Cookie": "c" * 16 * KIB}).status == 431
 
 
-def test_a_purchase_has_at_most_4_kib(sale):
-    assert sale.buy("ann", body=padded({}, 4 * KIB + 1)).status == 413
-    assert sale.buy("ann", body=padded({}, 4 * KIB)).status == 202
+def test_a_purchase_has_at_most_16_kib(sale):
+    assert sale.buy("ann", body=padded({}, 16 * KIB + 1)).status == 413
+    assert sale.buy("ann", body=padded({}, 16 * KIB)).status == 202
 
 
 def test_a_definition_has_at_most_4_mib(stack, unborn_sale):

@@ -3,7 +3,7 @@
 import pytest
 
 from support.locks import unwritten_orders
-from support.sale import LIMIT_REACHED, SOLD_OUT, UNAVAILABLE, buyers
+from support.sale import LIMIT_REACHED, SOLD_OUT, UNAVAILABLE, as_shop_sees, buyers
 from support.timing import eventually, in_parallel
 from support.tools import events
 
@@ -16,7 +16,7 @@ def test_a_payment_makes_the_order_paid(sale):
     payment, paid = answer["payment"], answer["order"]
     assert (payment["id"], payment["status"], payment["amount"]) == ("pi_3", "accepted", 500)
     assert (paid["status"], paid["version"], paid["payments"]) == ("paid", 2, [payment])
-    assert sale.poll(order).expect(200) == paid
+    assert as_shop_sees(sale.poll(order).expect(200)) == paid
     assert sale.counts() == {"available": 9, "held": 0, "paid": 1}
 
 
@@ -61,7 +61,7 @@ def test_an_amount_with_a_decimal_point_is_told_of_the_minor_unit(sale):
     order = sale.order("ann")
 
     assert sale.pay(order, amount=5.0).blames("minor unit")
-    assert sale.in_ledger(order) == order
+    assert sale.in_ledger(order) == as_shop_sees(order)
 
 
 def test_a_late_payment_for_an_archived_sale_is_owed_back(new_sale):
@@ -195,8 +195,10 @@ def test_refunding_a_second_payment_leaves_the_order_paid(sale, fields):
     assert (answer["order"]["status"], answer["order"]["holds_units"]) == ("paid", True)
 
 
-def test_an_unknown_payment_cannot_be_refunded(sale):
-    assert sale.refund(sale.order("ann"), "pi_unheard_of", restock=True).outcome == (404, "not_found")
+def test_an_unknown_payment_of_a_paid_order_cannot_be_refunded(sale):
+    paid = sale.pay(sale.order("ann")).expect(200)["order"]
+
+    assert sale.refund(paid, "pi_unheard_of", restock=True).outcome == (404, "not_found")
 
 
 def test_an_unknown_order_cannot_be_changed(sale):
@@ -223,4 +225,4 @@ def test_a_bad_payment_is_refused_and_not_recorded(sale, field, value):
     order = sale.order("ann")
 
     assert sale.pay(order, **{field: value}).blames(field)
-    assert sale.in_ledger(order) == order
+    assert sale.in_ledger(order) == as_shop_sees(order)

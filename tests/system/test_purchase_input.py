@@ -22,7 +22,7 @@ def test_an_amount_past_what_json_holds_is_refused(new_sale):
     assert sale.remaining_now() == 10
 
 
-@pytest.mark.parametrize("sku", ["boot", "SHOE", "", 42, "s" * 65], ids=lambda sku: str(sku)[:5])
+@pytest.mark.parametrize("sku", ["boot", "SHOE", "", 42, "s" * 129], ids=lambda sku: str(sku)[:5])
 def test_a_sku_that_the_sale_lacks_is_refused(sale, sku):
     assert sale.buy("ann", sku=sku).blames("sku")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.sale import LIMIT_REACHED, SOLD_OUT, definition, item, tally
+from support.sale import LIMIT_REACHED, SOLD_OUT, as_shop_sees, definition, item, tally
 from support.timing import in_parallel, parse_time, sleep_until
 
 
@@ -18,7 +18,7 @@ def test_one_key_fifty_times_at_once_is_one_order(new_sale):
 def test_a_repeat_gets_the_order_as_it_is_now(sale):
     paid = sale.pay(sale.order("ann", key="k")).expect(200)["order"]
 
-    assert sale.buy("ann", key="k").expect(200) == paid
+    assert as_shop_sees(sale.buy("ann", key="k").expect(200)) == paid
 
 
 def test_a_winner_who_lost_the_reply_gets_the_order_from_another_gateway(stack, new_sale):

@@ -52,8 +52,8 @@ def test_a_bad_field_of_the_sale_is_named(unborn_sale, field, value):
     ("field", "value"),
     [
         ("sku", "shoe"),
-        ("sku", "-sock"),
-        ("sku", "a sock"),
+        ("sku", "sock "),
+        ("sku", "a\tsock"),
         ("price", -1),
         ("price", 9.99),
         ("price", 2**53),

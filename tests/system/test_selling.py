@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from support.sale import LIMIT_REACHED, SOLD_OUT, buyers, definition, item, tally
+from support.sale import LIMIT_REACHED, SOLD_OUT, as_shop_sees, buyers, definition, item, tally
 from support.timing import eventually, in_parallel, parse_time
 
 
@@ -44,7 +44,7 @@ def test_the_ledger_gives_an_order_its_time_to_pay(new_sale):
     assert (order["status"], order["version"]) == ("pending_payment", 1)
     assert order["created_at"] == queued["created_at"]
     assert parse_time(order["created_at"]) - 0.01 <= parse_time(order["pay_by"]) - 600 <= time.time()
-    assert sale.in_ledger(order) == order
+    assert sale.in_ledger(order) == as_shop_sees(order)
 
 
 @pytest.mark.parametrize("body", [None, b"{}"])

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.sale import LIMIT_REACHED, definition, item
+from support.sale import LIMIT_REACHED, as_shop_sees, definition, item
 from support.tools import output_of
 
 
@@ -45,7 +45,8 @@ def test_a_buyer_is_intact_everywhere(sale, buyer):
     order = sale.order(buyer)
 
     assert order["buyer"] == buyer
-    assert sale.orders_of(buyer) == sale.ledger(buyer=buyer) == [order]
+    assert sale.orders_of(buyer) == [order]
+    assert sale.ledger(buyer=buyer) == [as_shop_sees(order)]
     assert sale.buy(buyer, key="again").outcome == LIMIT_REACHED
 
 

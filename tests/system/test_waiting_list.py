@@ -1,7 +1,5 @@
 """Promise 7: a free unit goes to the first waiting order that it fits, before anyone else."""
 
-import csv
-import io
 import itertools
 import json
 import threading
@@ -13,12 +11,22 @@ from support.http import total
 from support.locks import unwritten_orders
 from support.programs import WORKER
 from support.receiver import Receiver
-from support.sale import LIMIT_REACHED, LINE_FULL, SOLD_OUT, buyers, definition, item, rule, tally
+from support.sale import (
+    INSUFFICIENT_STOCK,
+    LIMIT_REACHED,
+    LINE_FULL,
+    SOLD_OUT,
+    as_shop_sees,
+    buyers,
+    definition,
+    item,
+    rule,
+    tally,
+    verdict,
+)
 from support.stack import WORKERS
 from support.timing import eventually, format_time, in_parallel, parse_time
 from support.tools import events, key_of, keys_of, make_overdue, messages, sql, wait_for_the_outbox
-
-INSUFFICIENT_STOCK = (409, "insufficient_stock")
 
 
 def restock(sale, stock, sku="shoe"):
@@ -27,11 +35,6 @@ def restock(sale, stock, sku="shoe"):
 
 def statuses(sale, *orders):
     return [sale.in_ledger(order)["status"] for order in orders]
-
-
-def verdict(reply):
-    answer = reply.expect(200)
-    return answer["payment"]["status"], answer["order"]["status"]
 
 
 @pytest.fixture
@@ -62,7 +65,8 @@ def test_a_buyer_who_would_hear_sold_out_may_wait(stack, new_sale):
     assert entry == entry | blank | {"version": 0, "place": None, "amount": 500}
     placed = sale.placed(entry)
     assert placed == placed | blank | {"version": 1, "place": 1, "status": "waiting"}
-    assert sale.orders_of("bob") == sale.ledger(status="waiting") == [placed]
+    assert sale.orders_of("bob") == [placed]
+    assert sale.ledger(status="waiting") == [as_shop_sees(placed)]
     sale.wait_for_line(waiting=1, serving=0, remaining=0, in_stock=False, may_return=True)
     assert sale.counts() == {"available": 0, "held": 1, "paid": 0}
 
@@ -259,7 +263,7 @@ def test_an_order_that_does_not_fit_keeps_its_place(new_sale):
     restock(sale, 5)
     assert sale.wait_for(large, "pending_payment")["place"] == 1
     sale.wait_for_line(waiting=1, serving=4, remaining=0)
-    assert sale.in_ledger(pair) == pair
+    assert sale.in_ledger(pair) == as_shop_sees(pair)
 
 
 def test_units_that_fit_nobody_go_on_sale(new_sale):
@@ -359,7 +363,8 @@ def test_a_pause_stops_the_line(stack, new_sale, let_the_line_move):
     sale.wait_for(holder, "expired")
     let_the_line_move()
 
-    assert sale.buy("ann", key="k", wait=True).expect(200) == sale.in_ledger(entry) == entry
+    assert sale.buy("ann", key="k", wait=True).expect(200) == entry
+    assert sale.in_ledger(entry) == as_shop_sees(entry)
     assert sale.buy("bob", wait=True).outcome == (409, "paused")
     assert verdict(sale.pay(holder)) == ("refund_due", "expired")
     sale.wait_for_line(remaining=0, in_stock=False, may_return=True)
@@ -377,9 +382,9 @@ def test_the_end_leaves_the_line_unserved_for_good(new_sale):
     unserved = sale.wait_for(entry, "unserved")
     assert (unserved["place"], unserved["pay_by"], unserved["holds_units"]) == (1, None, False)
     assert sale.buy("ann", key="k", wait=True).expect(200) == unserved
-    assert sale.ledger(status="unserved") == [unserved]
+    assert sale.ledger(status="unserved") == [as_shop_sees(unserved)]
     assert sale.buy("bob", wait=True).outcome == (409, "ended")
-    assert sale.shop_cancels(entry).expect(200) == unserved
+    assert sale.shop_cancels(entry).expect(200) == as_shop_sees(unserved)
     assert verdict(sale.pay(entry)) == ("refund_due", "unserved")
     sale.patch({"ends_at": None}).expect(200)
     assert sale.written(sale.buy_when_possible("ann", key="again"))["status"] == "pending_payment"
@@ -532,7 +537,8 @@ def test_each_step_of_an_entry_is_announced(stack, new_sale):
     sale.patch({"ends_at": format_time(time.time())}).expect(200)
 
     for order, status in ((served, "pending_payment"), (left, "cancelled"), (unserved, "unserved")):
-        expected = [("order.waiting", order), (f"order.{status}", sale.wait_for(order, status))]
+        last = as_shop_sees(sale.wait_for(order, status))
+        expected = [("order.waiting", as_shop_sees(order)), (f"order.{status}", last)]
         wait_for_the_outbox(stack)
         assert [(event["type"], event["data"]) for event in events(stack, order["id"])] == expected
     requests = [json.loads(message["payload"]) for message in messages(stack, "seckill_requests", left["id"])]
@@ -551,21 +557,23 @@ def test_the_webhook_of_a_turn_goes_before_those_of_the_crowd(stack, launch, new
         launch(WORKER, **receiver.settings, SECKILL_WEBHOOK_CONCURRENCY=1)
 
         eventually(lambda: len(receiver.taken(first["id"])) == 2)
-        assert [event["data"] for event in receiver.taken(first["id"])] == [first, served]
+        assert [event["data"] for event in receiver.taken(first["id"])] == list(
+            map(as_shop_sees, [first, served])
+        )
         about_the_sale = [call.event for call in receiver.calls if call.event["data"].get("sale") == sale.id]
         assert about_the_sale[0]["type"] == "order.pending_payment"
 
 
-def test_csv_ends_with_the_lines_columns(new_sale):
+def test_csv_has_an_orders_place_in_the_line(new_sale):
     sale = new_sale(stock=1)
     sale.order("ann")
     sale.join("bob")
 
-    text = sale.list_orders({"Accept": "text/csv"}).body.decode("utf-8-sig")
+    rows = sale.csv_rows()
 
-    header, *rows = csv.reader(io.StringIO(text, newline=""))
-    assert header[-4:] == ["ticket", "tier", "place", "abandoned"]
-    assert {row[header.index("status")]: row[-4:] for row in rows} == {
+    columns = ["ticket", "tier", "place", "abandoned"]
+    assert list(rows[0])[15:19] == columns
+    assert {row["status"]: [row[column] for column in columns] for row in rows} == {
         "pending_payment": ["", "", "", "false"],
         "waiting": ["", "", "1", "false"],
     }

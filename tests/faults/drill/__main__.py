@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import random
 import socket
 import sys
@@ -99,6 +100,7 @@ def drill(options: argparse.Namespace, directory: Path) -> None:
 
 
 def check(directory: Path) -> int:
+    gc.disable()  # The evidence is kept to the end, and searching it for garbage takes half of the time.
     evidence = Evidence.load(directory)
     violations = find_violations(evidence)
     report.print_counts(evidence)

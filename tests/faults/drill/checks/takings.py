@@ -22,12 +22,12 @@ class Takings:
 
     def add(self, call: Call) -> None:
         payment = call.order, call.asked["payment_id"]
-        self.units -= self._kept(payment)
+        self.units.subtract(self._kept(payment))
         if call.action == "refund":
             self._refunds[payment].append(call)
         else:
             self._bought[payment] = units_in(call.answer["order"])
-        self.units += self._kept(payment)
+        self.units.update(self._kept(payment))
 
     def _kept(self, payment: tuple[str, str]) -> Counter[str]:
         bought = self._bought.get(payment, Counter())
@@ -53,6 +53,8 @@ def check(evidence: Evidence) -> Breaches:
                 offered |= Counter(stocks(call.asked))
                 continue
             takings.add(call)
+            if call.action == "refund":
+                continue
             for bound, stock in offered.items():
                 if (paid := bound.count(takings.units)) - stock > worst.get(bound, (0, ""))[0]:
                     detail = f"{paid} units were paid for and {stock} offered, at {evidence.when(at)}"

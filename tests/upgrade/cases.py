@@ -7,6 +7,7 @@ To cover a format, add a case that makes the released programs store it, and tha
 release, move RELEASED_COMMIT to it, and add a case for each format that it brought.
 """
 
+import itertools
 import json
 import time
 
@@ -22,12 +23,14 @@ from support.sale import (
     RATE_LIMITED,
     SOLD_OUT,
     buyers,
+    cart,
     definition,
     item,
+    quota,
     rule,
 )
 from support.timing import eventually, format_time
-from support.tools import event_types, key_of, messages, produce, redis, sql, stream_of
+from support.tools import event_types, events, key_of, messages, produce, redis, sql, stream_of
 
 OUTBOX_STUCK = "the released workers run, and deliver nothing to Redis or Kafka"
 WORKERS_STOPPED = "only the released gateways run"
@@ -60,6 +63,13 @@ def assert_whole(now, before):
         assert now == before
 
 
+def assert_has_one_line(order, restocked=0):
+    """The release had neither lines nor totals."""
+    price = order["amount"] // order["quantity"]
+    line = {"sku": order["sku"], "quantity": order["quantity"], "price": price, "restocked": restocked}
+    assert (order["lines"], order["total"], order["adjustments"]) == ([line], order["amount"], [])
+
+
 def shops_view(sale):
     return {"sale": sale.get().expect(200), "orders": sale.ledger()}
 
@@ -80,7 +90,11 @@ def across_upgrade(stack, sale):
     before = whole_view(sale)
     epoch = redis(stack, "HGET", key_of(sale, "sale"), "epoch")
     yield UPGRADED
-    assert_whole(whole_view(sale), before)
+    now = whole_view(sale)
+    assert_whole(now, before)
+    for order in itertools.chain(now["orders"], *now["lists"].values()):
+        is_restocked = order["status"] == "refunded" and not order["holds_units"]
+        assert_has_one_line(order, order["quantity"] if is_restocked else 0)
     if stack.keeps_redis:
         assert redis(stack, "HGET", key_of(sale, "sale"), "epoch") == epoch, "Redis's records were replaced"
 
@@ -92,7 +106,8 @@ def across_upgrade(stack, sale):
 def retired_sale(stack):
     """It comes first, since the worker that retires it would retire any sale that has ended."""
     sale = stack.new_sale()
-    paid = sale.pay(sale.order("ann", key="k")).expect(200)["order"]
+    order = sale.written(sale.buy_when_possible("ann", key="k"))  # A released gateway is ready before Kafka.
+    paid = sale.pay(order).expect(200)["order"]
     retire_sale(stack, stack.launch, sale)
     before = shops_view(sale)
     yield UPGRADED
@@ -222,6 +237,30 @@ def sale_from_before_the_line(stack):
 
 
 @case()
+def sale_from_before_carts(stack):
+    """Its free orders still wait for a payment, and it takes carts and quotas once the shop says so."""
+    terms = {"items": [item("free", price=0), item("dear")], "per_buyer_limit": 5, "payment_seconds": 3600}
+    sale = stack.new_sale(**terms)
+    sale.order("ann", sku="free")
+    sale.order("bob", sku="dear", quantity=3)
+
+    yield from across_upgrade(stack, sale)
+
+    kept = {"free_orders": "hold", "max_lines": 1}
+    assert_whole(sale.public(), kept)
+    assert_whole(sale.get().expect(200), kept | {"quotas": [], "metadata": {}})
+    assert_whole(sale.put(definition(**terms)).expect(200), kept)
+    assert sale.written(sale.buy_when_possible("cyd", sku="free"))["status"] == "pending_payment"
+    assert sale.buy("dan", lines=cart(free=1, dear=1)).status == 400
+
+    sale.patch({"max_lines": 2, "quotas": [quota("all", 7, "free", "dear")]}).expect(200)
+    assert sale.counts_of("quotas") == {"all": (2, 5, 0)}
+    assert sale.order("dan", lines=cart(free=1, dear=1))["total"] == 500
+    assert sale.buy("eve", sku="dear").outcome == SOLD_OUT
+    sale.audit()
+
+
+@case()
 def currency_that_is_not_in_iso_4217(stack):
     sale = stack.new_sale(stock=1, currency="RMB")
     sale.pay(sale.order("ann")).expect(200)
@@ -281,6 +320,28 @@ def orders_and_payments(stack):
 
     yield from across_upgrade(stack, sale)
 
+    money = {  # Each payment's reason and what went back of it, and what is owed.
+        "unpaid": ([], 0),
+        "paid": ([(None, 0)], 0),
+        "twice": ([(None, 0), ("duplicate", 0)], 500),
+        "short": ([("wrong_amount", 0)], 499),
+        "repaid": ([(None, 0), ("duplicate", 500)], 0),
+        "restocked": ([(None, 500)], 0),
+        "kept": ([(None, 500)], 0),
+        "withdrawn": ([], 0),
+        "revoked": ([("not_payable", 0)], 500),
+    }
+    refund = {"id": None, "at": None, "amount": 500, "lines": []}
+    refunds = {
+        "repaid": [refund | {"payment_id": "repaid-2"}],
+        "restocked": [refund | {"payment_id": "restocked-1", "lines": cart(shoe=1)}],
+        "kept": [refund | {"payment_id": "kept-1"}],
+    }
+    for name in names:
+        for now in (sale.in_ledger(order[name]), *sale.orders_of(name)):
+            assert ([(one["reason"], one["refunded"]) for one in now["payments"]], now["owed"]) == money[name]
+            assert now["refunds"] == refunds.get(name, [])
+    assert_whole(sale.get().expect(200)["items"], [{"paid": 4, "refunded": 1}])
     assert {found["buyer"] for found in sale.ledger(refund_due="true")} == {"twice", "short", "revoked"}
     assert [found["buyer"] for found in sale.ledger(payment_id="另一笔")] == ["twice"]
     assert sale.pay(order["paid"], "paid-1").expect(200)["order"]["version"] == 2, "it is a repeat"
@@ -288,6 +349,36 @@ def orders_and_payments(stack):
     assert sale.refund(order["twice"], "另一笔").expect(200)["payment"]["status"] == "refunded"
     assert sale.sell_out(buyers(20)) == 14
     sale.audit()
+
+
+@case()
+def orders_from_before_partial_refunds(stack):
+    sale = stack.new_sale(per_buyer_limit=3)
+    unpaid, paid, kept = (sale.order(buyer, quantity=3) for buyer in ("ann", "bob", "cyd"))
+    for order in (paid, kept):
+        sale.pay(order).expect(200)
+    sale.refund(kept, restock=False).expect(200)
+
+    yield from across_upgrade(stack, sale)
+
+    shipping = {"adjustments": [{"name": "shipping", "amount": 95}]}
+    assert sale.patch_order(unpaid, shipping).expect(200)["total"] == 1595
+    assert sale.pay(unpaid, amount=1595).expect(200)["payment"]["status"] == "accepted"
+    partly = sale.refund(paid, refund_id="r1", amount=500, lines=cart(shoe=1)).expect(200)["order"]
+    assert_whole(partly, {"status": "paid", "lines": [{"restocked": 1}], "payments": [{"refunded": 500}]})
+    sale.refund(kept, refund_id="r2", lines=cart(shoe=2)).expect(200)
+    assert_whole(sale.get().expect(200)["items"], [{"available": 4, "paid": 6, "refunded": 1}])
+    sale.audit()
+
+
+@case()
+def late_payment_that_is_due_back(stack):
+    sale = stack.new_sale(payment_seconds=1, late_payment="refund")
+    order = sale.wait_for(sale.order("ann"), "expired")
+    sale.pay(order, amount=500).expect(200)
+    yield from across_upgrade(stack, sale)
+    for now in (sale.in_ledger(order), *sale.orders_of("ann")):
+        assert_whole(now, {"owed": 500, "payments": [{"status": "refund_due", "reason": "late"}]})
 
 
 @case()
@@ -352,6 +443,8 @@ def waiting_webhooks(stack):
         written, paid = receiver.taken(order["id"])
         assert (written["type"], paid["type"]) == ("order.pending_payment", "order.paid")
         assert_whole(paid["data"], order)
+    for event in receiver.taken(untried["id"]):  # One that has been tried keeps its body.
+        assert_has_one_line(event["data"])
     sender.stop()
 
 
@@ -367,10 +460,14 @@ def undelivered_outbox_rows(stack):
 
     yield UPGRADED
 
-    assert_whole(sale.wait_for(order, "paid"), paid)
+    now = sale.wait_for(order, "paid")
+    assert_whole(now, paid)
+    assert_has_one_line(now)
     eventually(lambda: sql(stack, "SELECT count(*) FROM outbox WHERE sink <> 'webhooks'") == "0")
     if stack.has_kafka:
-        assert "order.paid" in event_types(stack, order["id"])
+        announced = events(stack, order["id"])[-1]
+        assert announced["type"] == "order.paid"
+        assert_has_one_line(announced["data"])
         assert event_types(stack, sale.id).count("sale.updated") == 2
     sale.audit()
 
@@ -393,6 +490,7 @@ def unconsumed_purchases_and_cancels(stack):
     ):
         now = sale.wait_for(order, status)
         assert all(now[name] == order[name] for name in ("id", "buyer", "amount", "created_at"))
+        assert_has_one_line(now)
     sale.audit()
 
 

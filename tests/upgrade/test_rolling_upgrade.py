@@ -84,6 +84,8 @@ def test_a_rolling_upgrade_loses_no_purchase_and_no_payment(stack, background):
             stack.start(name)
             traffic.wait_until_every_program_serves()
             made_meanwhile.append(sell_a_new_sale_at_each_gateway(stack))
+            if name == WORKERS[0]:
+                made_meanwhile.append(refund_at_the_first_worker(stack))
     finally:
         traffic.is_over.set()
         for client in clients:
@@ -96,9 +98,7 @@ def test_a_rolling_upgrade_loses_no_purchase_and_no_payment(stack, background):
     assert sale.get().expect(200)["buyers"] == len(traffic.accepted)
     if stack.has_kafka:
         eventually(
-            lambda: (
-                len({m["key"] for m in messages(stack, "seckill_events", "order.paid")}) == len(traffic.paid)
-            )
+            lambda: {m["key"] for m in messages(stack, "seckill_events", "order.paid")} >= traffic.paid
         )
 
 
@@ -107,4 +107,39 @@ def sell_a_new_sale_at_each_gateway(stack):
     sale = stack.new_sale(max_abandoned=None)  # As the notes on upgrading say.
     for number, gateway in enumerate(stack.gateways):
         sale.written(sale.buy_when_possible(f"buyer-{number}", via=gateway))
+    return sale
+
+
+def refund_at_the_first_worker(stack):
+    """Payments that are due back and whole refunds are nothing new, so every program must read them."""
+    sale = stack.new_sale(max_abandoned=None)
+    first, other = stack.merchants
+    stories = {  # What follows a payment; then the order's status, whether it has units, and its payments.
+        "twice": ([("pay", {"payment_id": "pi_2"})], ("paid", True, ["accepted", "refund_due"])),
+        "repaid": (
+            [("pay", {"payment_id": "pi_2", "amount": 499}), ("refund", {"payment_id": "pi_2"})],
+            ("paid", True, ["accepted", "refunded"]),
+        ),
+        "kept": ([("refund", {"restock": False})], ("refunded", True, ["refunded"])),
+        "restocked": ([("refund", {"restock": True})], ("refunded", False, ["refunded"])),
+    }
+
+    def report(order, worker, action, fields):
+        path = f"/admin/v1/orders/{order['id']}/{action}"
+        return worker.post(path, {"payment_id": "pi_1"} | fields).expect(200)["order"]
+
+    def state(order):
+        return order["status"], order["holds_units"], [payment["status"] for payment in order["payments"]]
+
+    def follow(buyer, calls, expected):
+        order = sale.written(sale.buy_when_possible(buyer))
+        for action, fields in [("pay", {}), *calls]:
+            report(order, first, action, fields)
+        assert state(eventually(lambda: report(order, other, "pay", {}))) == expected  # A repeat.
+        eventually(
+            lambda: all(state(sale.poll(order, via).expect(200)) == expected for via in stack.gateways)
+        )
+
+    for buyer, story in stories.items():
+        follow(buyer, *story)
     return sale

@@ -293,6 +293,27 @@ Test(draws, a_late_entry_loses_its_ticket_and_latecomers_follow_the_draw_by_crea
     expect_ranked_places("");
 }
 
+Test(draws, a_latecomer_that_is_locked_keeps_younger_ones_behind_it) {
+    open_draw(NULL, 1, 2);
+    struct order older = entry(LATECOMER, "k", 0, 1), younger = entry(LATECOMER + 1, "k", 0, 1);
+    older.tier = younger.tier = TIER_NONE;
+    younger.created_at_ms = older.created_at_ms + 1;
+    TAKE(PURCHASE(older), PURCHASE(younger));
+    struct ledger *other = test_ledger_new();
+    cr_assert(ledger_connect(other));
+    db_begin(&other->db);
+    query_run_with(&other->db, "SELECT FROM orders WHERE buyer = $1 FOR UPDATE", older.buyer);
+
+    advance_to(DRAW_STEP_RANKED);
+    while (advance()) continue;
+    cr_expect_eq(test_stored(younger).place, PLACE_NONE);
+    db_end(&other->db);
+    ledger_free(other);
+    advance_to(DRAW_STEP_PLACED);
+
+    cr_expect(test_stored(older).place == 2 && test_stored(younger).place == 3);
+}
+
 Test(draws, a_step_that_another_worker_has_taken_is_not_taken_again) {
     open_draw(NULL, 1, 4);
     advance_to(DRAW_STEP_RANKED);

@@ -32,6 +32,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seconds", type=positive, default=3, help="length of a round (default: 3)")
     parser.add_argument("--draws", type=positive, default=20, help="in the row fairness (default: 20)")
     parser.add_argument("--entries", type=positive, default=10**6, help="in the row draw (default: 1000000)")
+    parser.add_argument("--orders", type=positive, default=2 * 10**6, help="to migrate (default: 2000000)")
     parser.add_argument("--rows", nargs="+", choices=ROWS, help="(default: all)")
     parser.add_argument("--against", type=Path, metavar="DIR", help="take the programs there as the baseline")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios there, as SVG")
@@ -48,7 +49,7 @@ def parse_options() -> argparse.Namespace:
 def run(options: argparse.Namespace) -> None:
     comparisons: list[Comparison] = []
     report.print_method(options.rounds, options.seconds)
-    sizes = Sizes(options.rounds, options.seconds, options.draws, options.entries)
+    sizes = Sizes(options.rounds, options.seconds, options.draws, options.entries, options.orders)
     for name in options.rows:
         row = partial(builds, options.against.resolve(), name) if options.against else ROWS[name]
         with (

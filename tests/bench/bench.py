@@ -21,6 +21,7 @@ class Sizes:
     seconds: int
     draws: int
     entries: int
+    orders: int
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Bench:
     rounds: int
     draws: int
     entries: int
+    orders: int
 
     def press(self, url: str, pids: dict[str, int], *options: str) -> Round:
         meter = Meter(pids, self.stack.redis)
@@ -59,4 +61,4 @@ def running_bench(directory: Path, form: Form | None, sizes: Sizes) -> Iterator[
         running_nginx(directory / "nginx", stack.redis) as nginx,
     ):
         load = Load.prepare(stack, sizes.seconds)
-        yield Bench(directory, stack, nginx, load, sizes.rounds, sizes.draws, sizes.entries)
+        yield Bench(directory, stack, nginx, load, sizes.rounds, sizes.draws, sizes.entries, sizes.orders)

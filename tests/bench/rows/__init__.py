@@ -14,6 +14,7 @@ from .forms import forms
 from .growth import growth
 from .latency import latency
 from .memory import memory
+from .migration import migration
 from .purchases import accepted, committed, sold_out
 from .recovery import recovery
 from .shards import shards
@@ -35,6 +36,7 @@ ROWS: dict[str, Callable[[Bench], Iterable[Result]]] = {
     "latency": latency,
     "memory": memory,
     "recovery": recovery,
+    "migration": migration,
     "soak": soak,
 }
 

@@ -199,7 +199,7 @@ static enum purchase_phase after_loading_sale(struct purchase *purchase) {
         order->amount = 0;
     } else {
         struct error error;
-        const struct item *items[CART_MAX_LINES];
+        const struct item *items[CART_MAX_LINES] = {0};
         size_t line_count = order_line_count(order);
         if (!price_order(sale, order, items, &error)) return refuse_as_invalid(purchase, &error);
         if ((int64_t)line_count > sale->max_lines) allow_only_repeat(purchase, REPEAT_ONLY_TOO_MANY_LINES);

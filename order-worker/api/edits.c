@@ -173,7 +173,7 @@ static bool prepare(struct context *context, const struct sale *stored, struct r
     if (edit->type == EDIT_ARCHIVE)
         return check_all_paid(context, stored, edit) && take_lock(context, reload, stored, edit) &&
                stop_selling(context, reload, edit);
-    if (edit->type != EDIT_DEFINE) return true;
+    if (next == NULL) return true; /* Only a definition can move the sale or lower anything. */
     bool stays = sale_same_placement(stored, next) && draw_same_terms(&stored->draw, &next->draw);
     return check_against_redis(context, stored, edit) &&
            (stays || close_for_move(context, reload, stored, edit));

@@ -172,8 +172,7 @@ static void write_units(struct buffer *out, int64_t available, int64_t held, int
     json_put_integer(out, "paid", paid);
 }
 
-static void write_item(const struct audit *audit, size_t index, struct buffer *out) {
-    const struct item *item = &audit->totals.sale->items[index];
+static void write_item(const struct audit *audit, const struct item *item, size_t index, struct buffer *out) {
     const struct item_counts *summed = &audit->summed.items[index];
     const struct stock_count *count = &audit->after.items[index];
     json_begin_object(out, NULL);
@@ -199,7 +198,7 @@ static void write_report(const struct audit *audit, struct buffer *out) {
     const struct sale *sale = audit->totals.sale != NULL ? audit->totals.sale : &lost_sale;
     json_put_bool(out, "ok", audit->findings.problem_count == 0);
     json_begin_array(out, "items");
-    for (size_t i = 0; i < sale->item_count; i++) write_item(audit, i, out);
+    for (size_t i = 0; i < sale->item_count; i++) write_item(audit, &sale->items[i], i, out);
     json_end_array(out);
     quotas_write(sale, &audit->summed, "quotas", out);
     json_put_integer(out, "in_flight", audit->findings.in_flight);

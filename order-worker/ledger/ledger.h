@@ -2,7 +2,8 @@
  * transactions, and knows none of the operations in orders/, sales/, outbox/ and recovery/.
  *
  * Each function that takes a ledger is one whole transaction, so no lock is held during a call to Redis or
- * Kafka. If it returns false, ledger_error says why. Writers lock orders, then buyers, then items, then quotas. */
+ * Kafka. If it returns false, ledger_error says why. Writers lock orders, then buyers, then items, then
+ * quotas. */
 #pragma once
 
 #include "common/config/settings.h"

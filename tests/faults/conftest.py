@@ -11,8 +11,14 @@ from support.tools import event_types, sql
 @pytest.fixture
 def earlier_orders_have_expired(stack):
     """Otherwise an earlier test's order could expire after a backup, and a restore would lose that too."""
-    brief = "status = 'pending_payment' AND pay_by < updated_at + interval '10 s'"
-    eventually(lambda: sql(stack, f"SELECT count(*) FROM orders WHERE {brief}") == "0")
+
+    def none_is_due_soon():
+        soon = "status = 'pending_payment' AND pay_by < now() + interval '5 minutes'"
+        ids = sql(stack, f"SELECT id FROM orders WHERE {soon}").split()
+        in_parallel(lambda order: stack.merchant.post(f"/admin/v1/orders/{order}/cancel"), ids, threads=4)
+        return not ids
+
+    eventually(none_is_due_soon)
 
 
 @pytest.fixture

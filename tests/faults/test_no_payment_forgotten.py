@@ -1,7 +1,7 @@
 """Promise 5: an acknowledged payment stays, and every change is announced."""
 
 from support.programs import WORKER
-from support.sale import OUTCOME_UNKNOWN
+from support.sale import OUTCOME_UNKNOWN, as_shop_sees
 from support.stack import WORKERS
 from support.timing import eventually, parse_time, sleep_until
 from support.tools import event_types, redis, sql, wait_for_the_outbox
@@ -64,5 +64,5 @@ def test_a_payment_outlives_a_wipe_and_its_deadline(stack, new_sale):
     redis(stack, "FLUSHALL")
     sleep_until(parse_time(order["pay_by"]) + 0.5)
 
-    assert sale.wait_for(order, "paid") == paid
+    assert as_shop_sees(sale.wait_for(order, "paid")) == paid
     assert sale.sell_out(["bob"]) == 0

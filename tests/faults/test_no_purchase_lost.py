@@ -6,7 +6,7 @@ import pytest
 
 from support.http import total
 from support.programs import GATEWAY, WORKER
-from support.sale import OUTCOME_UNKNOWN, UNAVAILABLE, cart
+from support.sale import OUTCOME_UNKNOWN, UNAVAILABLE, as_shop_sees, cart
 from support.stack import WORKERS
 from support.timing import eventually
 from support.tools import event_types, messages, redis, sql
@@ -87,7 +87,7 @@ def test_a_reply_withheld_by_redis_is_unknown_and_the_retry_gets_the_one_order(s
     assert sale.buy("patient buyer", key="k", via=gateway.api).outcome == OUTCOME_UNKNOWN
 
     order = sale.written(sale.buy("patient buyer", key="k").expect(200))
-    assert sale.ledger() == [order]
+    assert sale.ledger() == [as_shop_sees(order)]
 
 
 def test_a_call_that_reaches_redis_after_its_deadline_still_becomes_an_order(sale, launch, redis_link):

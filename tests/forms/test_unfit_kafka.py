@@ -91,7 +91,9 @@ def test_a_deleted_topic_is_made_again(stack, sale):
 
 def test_workers_that_missed_a_topics_return_skip_no_purchase(stack, new_sale):
     sale = new_sale(stock=100)
-    delete_topic(stack, REQUESTS)
+    with stack.stopped("worker-1", "worker-2"):
+        delete_topic(stack, REQUESTS)
+        eventually(lambda: REQUESTS not in topic_names(stack))
     sell_to(sale, buyers(5, "before"))
 
     with stack.frozen("worker-1", "worker-2"):

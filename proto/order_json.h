@@ -17,6 +17,9 @@ void orders_write(const struct order *orders, size_t count, order_writer *write,
 /* These write elements into a JSON array that is open. */
 order_writer order_write_lines, order_write_adjustments, order_write_payments, order_write_refunds;
 
+/* Writes those elements as an array, whose `name` is as in common/json/write.h. */
+void order_write_array(const struct order *order, const char *name, order_writer *write, struct buffer *out);
+
 /* Appends the whole order as a JSON document. */
 void order_write_document(const struct order *order, struct buffer *out);
 

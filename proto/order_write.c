@@ -5,8 +5,7 @@
 #include "common/json/write.h"
 #include "proto/metadata.h"
 
-static void write_array(const struct order *order, const char *name, order_writer *write,
-                        struct buffer *out) {
+void order_write_array(const struct order *order, const char *name, order_writer *write, struct buffer *out) {
     json_begin_array(out, name);
     write(order, out);
     json_end_array(out);
@@ -108,13 +107,13 @@ static void write_identity(const struct order *order, struct buffer *out) {
 
 void order_write_purchase(const struct order *order, struct buffer *out) {
     write_identity(order, out);
-    if (order_is_cart(order)) write_array(order, "lines", order_write_lines, out);
+    if (order_is_cart(order)) order_write_array(order, "lines", order_write_lines, out);
 }
 
 void order_write_details(const struct order *order, struct buffer *out) {
-    write_array(order, "lines", order_write_lines, out);
-    write_array(order, "adjustments", order_write_adjustments, out);
-    write_array(order, "refunds", order_write_refunds, out);
+    order_write_array(order, "lines", order_write_lines, out);
+    order_write_array(order, "adjustments", order_write_adjustments, out);
+    order_write_array(order, "refunds", order_write_refunds, out);
     metadata_write(order->metadata, out);
 }
 
@@ -132,15 +131,15 @@ void order_write_for_buyer(const struct order *order, struct buffer *out) {
     json_put_optional(out, "tier", order_shown_tier(order), NO_SHOWN_TIER);
     json_put_optional(out, "place", order->place, PLACE_NONE);
     json_put_bool(out, "abandoned", order_is_abandoned(order));
-    write_array(order, "lines", order_write_lines, out);
+    order_write_array(order, "lines", order_write_lines, out);
     json_put_integer(out, "total", order_total(order));
     if (order->adjustment_count == 0 && order->payment_count == 0) { /* As for every new order. */
         buffer_add(out, SLICE(",\"adjustments\":[],\"payments\":[],\"refunds\":[],\"owed\":0"));
         return;
     }
-    write_array(order, "adjustments", order_write_adjustments, out);
-    write_array(order, "payments", order_write_payments, out);
-    write_array(order, "refunds", order_write_refunds, out);
+    order_write_array(order, "adjustments", order_write_adjustments, out);
+    order_write_array(order, "payments", order_write_payments, out);
+    order_write_array(order, "refunds", order_write_refunds, out);
     json_put_integer(out, "owed", order_owed(order));
 }
 

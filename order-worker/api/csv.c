@@ -1,7 +1,6 @@
 #include "order-worker/api/csv.h"
 
 #include "common/base/clock.h"
-#include "common/json/write.h"
 #include "proto/order_json.h"
 
 #include <inttypes.h>
@@ -34,9 +33,7 @@ static void write_time(struct buffer *out, int64_t time_ms) {
 /* A JSON array, or nothing if it is empty. */
 static void write_array(struct buffer *out, const struct order *order, order_writer *write) {
     struct buffer json = {0};
-    buffer_add_char(&json, '[');
-    write(order, &json);
-    json_end_array(&json);
+    order_write_array(order, NULL, write, &json);
     if (json.len > strlen("[]")) write_text(out, buffer_string(&json));
     buffer_free(&json);
 }

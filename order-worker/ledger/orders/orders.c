@@ -20,11 +20,7 @@ void order_row_put_purchase(struct db *db, const struct order *order) {
 
 static void put_payments(struct db *db, const struct order *order) {
     struct buffer json = {0};
-    if (order->payment_count > 0) {
-        buffer_add_char(&json, '[');
-        order_write_payments(order, &json);
-        json_end_array(&json);
-    }
+    if (order->payment_count > 0) order_write_array(order, NULL, order_write_payments, &json);
     query_put_json(db, buffer_slice(&json));
     buffer_free(&json);
 }

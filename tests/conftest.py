@@ -15,6 +15,7 @@ from support.link import Link
 from support.programs import GATEWAY, Server, check_log
 from support.sale import OUTCOME_UNKNOWN, Sale, definition
 from support.stack import running_stack
+from support.storefront import running_storefront
 from support.timing import eventually
 from support.tools import unsubscribe
 
@@ -137,4 +138,17 @@ def browser():
 @pytest.fixture
 def page(browser):
     with page_in(browser) as page:
+        yield page
+
+
+@pytest.fixture(scope="module")
+def shop(stack, tmp_path_factory):
+    with running_storefront(stack, tmp_path_factory.mktemp("shop")) as shop:
+        yield shop
+
+
+@pytest.fixture(scope="module")
+def shared_page(browser):
+    """A new page costs more than most of the storefront's tests, and a small one is quicker to paint."""
+    with page_in(browser, viewport={"width": 320, "height": 640}) as page:
         yield page

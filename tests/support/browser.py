@@ -34,3 +34,12 @@ def page_in(browser, **options):
     finally:
         context.close()
     assert not faults
+
+
+def reset_page(page):
+    """Makes the page ready for another test, and returns how wide its content was."""
+    width = page.evaluate("document.documentElement.scrollWidth")
+    page.goto("about:blank")
+    page.unroute_all(behavior="ignoreErrors")
+    page.context.clear_cookies()
+    return width

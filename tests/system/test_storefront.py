@@ -7,7 +7,7 @@ import jwt
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import page_in
+from support.browser import page_in, reset_page
 from support.programs import GATEWAY
 from support.sale import cart, definition, item, rule
 from support.storefront import (
@@ -16,32 +16,16 @@ from support.storefront import (
     is_purchase,
     lose_answers,
     purchases_of,
-    running_storefront,
 )
 from support.timing import eventually, format_time, parse_time, sleep_until
 
 HOUR = 3600
 
 
-@pytest.fixture(scope="module")
-def shop(stack, tmp_path_factory):
-    with running_storefront(stack, tmp_path_factory.mktemp("shop")) as shop:
-        yield shop
-
-
-@pytest.fixture(scope="module")
-def shared_page(browser):
-    """A new page costs more than most of these tests, and a small one is quicker to paint."""
-    with page_in(browser, viewport={"width": 320, "height": 640}) as page:
-        yield page
-
-
 @pytest.fixture
 def page(shared_page):
     yield shared_page
-    shared_page.goto("about:blank")
-    shared_page.unroute_all(behavior="ignoreErrors")
-    shared_page.context.clear_cookies()
+    reset_page(shared_page)
 
 
 # The page.

@@ -9,11 +9,11 @@ from itertools import pairwise
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import page_in
+from support.browser import page_in, reset_page
 from support.line import draw_terms, entered_draw, sha256
 from support.programs import ROOT
 from support.sale import buyers
-from support.storefront import button, come_back_to, is_purchase, lose_answers, running_storefront
+from support.storefront import button, come_back_to, is_purchase, lose_answers
 from support.timing import eventually, format_time
 
 HOUR = 3600
@@ -31,26 +31,15 @@ NOTIFICATIONS = """
 
 
 @pytest.fixture(scope="module")
-def shop(stack, tmp_path_factory):
-    with running_storefront(stack, tmp_path_factory.mktemp("shop")) as shop:
-        yield shop
-
-
-@pytest.fixture(scope="module")
-def shared_page(browser):
-    with page_in(browser, viewport={"width": 320, "height": 640}) as page:
-        page.add_init_script(NOTIFICATIONS)
-        yield page
+def shared_page(shared_page):
+    shared_page.add_init_script(NOTIFICATIONS)
+    return shared_page
 
 
 @pytest.fixture
 def page(shared_page):
     yield shared_page
-    width = shared_page.evaluate("document.documentElement.scrollWidth")
-    shared_page.goto("about:blank")
-    shared_page.unroute_all(behavior="ignoreErrors")
-    shared_page.context.clear_cookies()
-    assert width == 320, "the page does not fit a phone"
+    assert reset_page(shared_page) == 320, "the page does not fit a phone"
 
 
 @pytest.fixture

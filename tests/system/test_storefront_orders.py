@@ -6,7 +6,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import page_in
+from support.browser import reset_page
 from support.sale import cart, item, quota
 from support.storefront import (
     button,
@@ -14,7 +14,6 @@ from support.storefront import (
     is_purchase,
     lose_answers,
     purchases_of,
-    running_storefront,
 )
 from support.timing import eventually, format_time
 
@@ -22,26 +21,10 @@ ODD = 'T&C "1" <b>/红色 42'
 ITEMS = [item(ODD), item("hat", price=200, name="Wool hat"), item("sock", price=50)]
 
 
-@pytest.fixture(scope="module")
-def shop(stack, tmp_path_factory):
-    with running_storefront(stack, tmp_path_factory.mktemp("shop")) as shop:
-        yield shop
-
-
-@pytest.fixture(scope="module")
-def shared_page(browser):
-    with page_in(browser, viewport={"width": 320, "height": 640}) as page:
-        yield page
-
-
 @pytest.fixture
 def page(shared_page):
     yield shared_page
-    width = shared_page.evaluate("document.documentElement.scrollWidth")
-    shared_page.goto("about:blank")
-    shared_page.unroute_all(behavior="ignoreErrors")
-    shared_page.context.clear_cookies()
-    assert width == 320, "the page does not fit a phone"
+    assert reset_page(shared_page) == 320, "the page does not fit a phone"
 
 
 @pytest.fixture

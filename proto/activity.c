@@ -111,15 +111,16 @@ static void compare_children(struct changes *changes, const struct path *path, c
     }
 }
 
-/* cJSON_Compare would take two large amounts that differ by one for equal. */
+/* cJSON_Compare would take two large amounts that differ by one for equal. NULL is null. */
 static bool are_equal(const cJSON *a, const cJSON *b) {
-    struct buffer left = {0}, right = {0};
-    json_put_node(&left, NULL, a);
-    json_put_node(&right, NULL, b);
-    bool is_same = slice_equals(buffer_slice(&left), buffer_slice(&right));
-    buffer_free(&left);
-    buffer_free(&right);
-    return is_same;
+    if (a == NULL || b == NULL) return a == b || cJSON_IsNull(a) || cJSON_IsNull(b);
+    if (a->type != b->type) return false;
+    if (a->type == cJSON_Number) return a->valuedouble == b->valuedouble;
+    if (a->type == cJSON_String) return strcmp(a->valuestring, b->valuestring) == 0;
+    for (a = a->child, b = b->child; a != NULL && b != NULL; a = a->next, b = b->next) {
+        if ((a->string != NULL && strcmp(a->string, b->string) != 0) || !are_equal(a, b)) return false;
+    }
+    return a == b;
 }
 
 static void compare(struct changes *changes, const struct path *path, const cJSON *from, const cJSON *to) {
@@ -136,18 +137,51 @@ static void compare(struct changes *changes, const struct path *path, const cJSO
     }
 }
 
-/* Frees the text, which is an object that has been left open. */
-static cJSON *parse_own(struct buffer *text) {
-    struct error impossible;
-    json_end_object(text);
-    cJSON *document = must(json_parse(buffer_slice(text), &impossible));
-    buffer_free(text);
-    return document;
+/* Takes the next member, and the comma after it, off an object that this program wrote. */
+static struct slice take_member(struct slice *members) {
+    const struct slice text = *members;
+    size_t len = 0;
+    for (int depth = 0; len < text.len && (text.data[len] != ',' || depth > 0); len++) {
+        char c = text.data[len];
+        depth += (c == '{' || c == '[') - (c == '}' || c == ']');
+        while (c == '"') {
+            len += 1 + text_plain_ascii_len(slice_after(text, len + 1));
+            if (text.data[len] == '"') break;
+            len += text.data[len] == '\\';
+        }
+    }
+    struct slice member = slice_bytes(text.data, len);
+    *members = slice_after(*members, MIN(len + 1, members->len));
+    return member;
 }
 
-/* Frees the two documents. `before` may be NULL. */
+/* Takes two objects that have been left open, of which `before` may be empty. Parsing is most of an entry's
+ * cost, so the members that are written the same in both are left out first. */
+static void compare_texts(struct changes *changes, const struct buffer *before, const struct buffer *after) {
+    struct slice rest[2] = {slice_after(buffer_slice(before), MIN(1, before->len)),
+                            slice_after(buffer_slice(after), 1)};
+    struct buffer differing[2] = {0};
+    for (int side = 0; side < 2; side++) json_begin(&differing[side]);
+    while (rest[0].len + rest[1].len > 0) {
+        struct slice members[2] = {take_member(&rest[0]), take_member(&rest[1])};
+        for (int side = 0; side < 2; side++) {
+            if (members[side].len > 0 && !slice_equals(members[0], members[1]))
+                json_put_raw(&differing[side], NULL, members[side]);
+        }
+    }
+    cJSON *documents[2];
+    for (int side = 0; side < 2; side++) {
+        json_end_object(&differing[side]);
+        documents[side] = must(cJSON_ParseWithLength(differing[side].data, differing[side].len));
+        buffer_free(&differing[side]);
+    }
+    compare_children(changes, NULL, documents[0], documents[1], NULL);
+    for (int side = 0; side < 2; side++) cJSON_Delete(documents[side]);
+}
+
+/* Frees the two texts, which are as for compare_texts. */
 static void write_entry(struct activity *activity, const char *key, const char *action, int64_t version,
-                        cJSON *before, cJSON *after) {
+                        struct buffer before, struct buffer after) {
     uint8_t random[6];
     crypto_random(random, sizeof random);
     int len = snprintf(activity->id, sizeof activity->id, "%012" PRIx64 "%08" PRIx32,
@@ -165,27 +199,27 @@ static void write_entry(struct activity *activity, const char *key, const char *
     json_put_string(out, "order", activity->order[0] != '\0' ? activity->order : NULL);
     json_put_integer(out, "version", version);
     json_begin_array(out, "changes");
-    compare_children(&changes, NULL, before, after, NULL);
+    compare_texts(&changes, &before, &after);
     json_end_array(out);
     json_put_integer(out, "changes_omitted", changes.omitted);
     json_end_object(out);
-    cJSON_Delete(before);
-    cJSON_Delete(after);
+    buffer_free(&before);
+    buffer_free(&after);
 }
 
-static cJSON *document_of_sale(const struct sale *sale) {
-    if (sale == NULL) return NULL;
+static struct buffer text_of_sale(const struct sale *sale) {
     struct buffer text = {0};
+    if (sale == NULL) return text;
     json_begin(&text);
     sale_write(sale, NULL, &text);
-    return parse_own(&text);
+    return text;
 }
 
-static cJSON *document_of_order(const struct order *order) {
+static struct buffer text_of_order(const struct order *order) {
     struct buffer text = {0};
     json_begin(&text);
     order_write(order, &text);
-    return parse_own(&text);
+    return text;
 }
 
 void activity_of_sale(struct activity *activity, const char *key, const char *action,
@@ -194,7 +228,7 @@ void activity_of_sale(struct activity *activity, const char *key, const char *ac
     *activity =
         (struct activity){.at_ms = MAX(after->updated_at_ms, before != NULL ? before->updated_at_ms : 0)};
     memcpy(activity->sale, after->id, sizeof activity->sale);
-    write_entry(activity, key, action, after->version, document_of_sale(before), document_of_sale(after));
+    write_entry(activity, key, action, after->version, text_of_sale(before), text_of_sale(after));
 }
 
 void activity_of_order(struct activity *activity, const char *key, const char *action,
@@ -202,7 +236,7 @@ void activity_of_order(struct activity *activity, const char *key, const char *a
     *activity = (struct activity){.at_ms = after->updated_at_ms};
     memcpy(activity->sale, after->sale, sizeof activity->sale);
     order_id_format(&after->id, activity->order);
-    write_entry(activity, key, action, after->version, document_of_order(before), document_of_order(after));
+    write_entry(activity, key, action, after->version, text_of_order(before), text_of_order(after));
 }
 
 bool activity_id_is_valid(const char *id) {

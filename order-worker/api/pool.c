@@ -43,9 +43,22 @@ struct work_queue {
     bool is_stopping;
 };
 
+/* A transaction costs as much as dozens of the payments in it, and those of one item take turns anyway. So
+ * the payments that arrive while a batch is being written make up the next, and a lone one never waits. They
+ * go without it when they are many, or have waited long. */
+enum { WORTH_A_BATCH = 96, MAX_BATCH = 512, LONGEST_GATHERING_MS = 50 };
+
+struct gathering {
+    struct task *first, *last;
+    size_t count;
+    size_t open_batches; /* Those that have gone to the threads and not come back. */
+    struct timer *timer;
+};
+
 struct pool {
     struct loop *loop;
     struct work_queue queues[WORK_CLASS_COUNT];
+    struct gathering payments;
 };
 
 static struct work_queue *queue_of(const struct task *task) {
@@ -65,14 +78,42 @@ static void note_first_in_line(const struct work_queue *queue) {
         expiry_note_waiting_payment(first != NULL ? first->queued_us : 0);
 }
 
-static void enqueue(struct task *task) {
+static void enqueue_since(struct task *task, int64_t since_us) {
     struct work_queue *queue = queue_of(task);
-    task->queued_us = clock_monotonic_us();
+    task->queued_us = since_us;
     pthread_mutex_lock(&queue->lock);
     STAILQ_INSERT_TAIL(&queue->tasks, task, link);
     note_first_in_line(queue);
     pthread_cond_signal(&queue->changed);
     pthread_mutex_unlock(&queue->lock);
+}
+
+static void enqueue(struct task *task) {
+    enqueue_since(task, clock_monotonic_us());
+}
+
+static void send_payments(void *arg) {
+    struct gathering *payments = arg;
+    struct task *first = payments->first;
+    timer_cancel(payments->timer);
+    payments->first = NULL;
+    payments->count = 0;
+    payments->open_batches++;
+    first->leads_batch = true;
+    enqueue_since(first, first->arrived_us);
+}
+
+static void gather_payment(struct task *task) {
+    struct gathering *payments = &task->pool->payments;
+    *(payments->count == 0 ? &payments->first : &payments->last->next_in_batch) = task;
+    payments->last = task;
+    if (++payments->count == MAX_BATCH || (payments->count == WORTH_A_BATCH && payments->open_batches < 2)) {
+        send_payments(payments);
+    } else if (payments->count == 1 && payments->open_batches == 0) {
+        timer_set_end_of_turn(payments->timer);
+    } else if (payments->count == 1) {
+        timer_set(payments->timer, LONGEST_GATHERING_MS);
+    }
 }
 
 /* NULL when it is time to stop. */
@@ -136,13 +177,30 @@ static void on_delay_over(void *arg) {
     }
 }
 
-static void on_handled(void *arg) {
-    struct task *task = arg;
-    if (task->delay_ms == 0) {
+static void follow_handler(struct task *task) {
+    if (task->is_set_aside) {
+        task->is_set_aside = false;
+        enqueue_since(task, task->arrived_us);
+    } else if (task->delay_ms == 0) {
         answer(task);
     } else {
         if (task->delay == NULL) task->delay = timer_new(task->pool->loop, on_delay_over, task);
         timer_set(task->delay, task->delay_ms);
+    }
+}
+
+static void on_handled(void *arg) {
+    struct task *first = arg;
+    struct gathering *payments = &first->pool->payments;
+    if (first->leads_batch) {
+        first->leads_batch = false;
+        payments->open_batches--;
+        if (payments->count >= (payments->open_batches == 0 ? 1 : WORTH_A_BATCH)) send_payments(payments);
+    }
+    for (struct task *task = first, *next; task != NULL; task = next) {
+        next = task->next_in_batch;
+        task->next_in_batch = NULL;
+        follow_handler(task);
     }
 }
 
@@ -158,7 +216,8 @@ static void *run(void *arg) {
         task->goes_on = false;
         task->delay_ms = 0;
         if (is_overdue) {
-            refuse_for_load(task, "the request waited too long for its turn");
+            for (struct task *late = task; late != NULL; late = late->next_in_batch)
+                refuse_for_load(late, "the request waited too long for its turn");
             halt_refused_pause(task, &context);
         } else {
             task->handle(task, &context);
@@ -184,6 +243,8 @@ void pool_submit(struct pool *pool, struct task *task, struct http_exchange *exc
         refuse_for_load(task, "too many requests of this kind are waiting; try again");
     if (task->status != 0) {
         answer(task);
+    } else if (task->handle == handle_pay) {
+        gather_payment(task);
     } else {
         enqueue(task);
     }
@@ -192,6 +253,7 @@ void pool_submit(struct pool *pool, struct task *task, struct http_exchange *exc
 struct pool *pool_new(struct loop *loop, size_t payment_threads) {
     struct pool *pool = alloc_zeroed(1, sizeof *pool);
     pool->loop = loop;
+    pool->payments.timer = timer_new(loop, send_payments, &pool->payments);
     for (enum work_class work_class = 0; work_class < WORK_CLASS_COUNT; work_class++) {
         struct work_queue *queue = &pool->queues[work_class];
         queue->limits = &class_limits[work_class];
@@ -218,5 +280,6 @@ void pool_free(struct pool *pool) {
         pthread_mutex_destroy(&queue->lock);
         free(queue->threads);
     }
+    timer_free(pool->payments.timer);
     free(pool);
 }

@@ -15,7 +15,7 @@
 #define MAX_RUNS 5
 
 enum { QUESTION_IS_VERIFIED, QUESTION_HAS_HELD_SALES }; /* See begin_questions.sql. */
-enum { VERIFYING_PATIENCE_US = 2000000, VERIFYING_POLL_MS = 50 };
+enum { VERIFYING_PATIENCE_US = 2000000, VERIFYING_POLL_MS = 50, UNHURRIED_MS = 100 };
 
 struct ledger_options ledger_configured = {.needs_verifying = true};
 
@@ -132,26 +132,36 @@ static bool begin(struct ledger *ledger) {
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    uint64_t count;
-} commits = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0};
+    uint64_t count, hurried_count;
+} commits = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, 0};
 
-static void report_commit(const struct change_log *changes) {
+static void report_commit(const struct txn *txn) {
+    const struct change_log *changes = &txn->changes;
     if (changes->bytes.len == 0) return;
     for (size_t i = 0; i < ORDER_STATUS_COUNT; i++) metric_add(&order_changes, i, changes->arrivals[i]);
     pthread_mutex_lock(&commits.lock);
     commits.count++;
+    commits.hurried_count += !txn->is_unhurried;
     pthread_cond_broadcast(&commits.changed);
     pthread_mutex_unlock(&commits.lock);
 }
 
-void ledger_await_changes(int64_t timeout_ms) {
-    static _Thread_local uint64_t seen_count;
+/* Call with the lock held. */
+static void await_commit(const uint64_t *count, uint64_t seen_count, int64_t timeout_ms) {
     int64_t until_us = clock_monotonic_us() + timeout_ms * 1000;
     struct timespec until = {until_us / 1000000, until_us % 1000000 * 1000};
+    while (*count == seen_count &&
+           pthread_cond_clockwait(&commits.changed, &commits.lock, CLOCK_MONOTONIC, &until) == 0)
+        continue;
+}
+
+void ledger_await_changes(int64_t timeout_ms) {
+    static _Thread_local uint64_t seen_count, seen_hurried_count;
     pthread_mutex_lock(&commits.lock);
-    if (commits.count == seen_count)
-        pthread_cond_clockwait(&commits.changed, &commits.lock, CLOCK_MONOTONIC, &until);
+    await_commit(&commits.count, seen_count, timeout_ms);
+    if (commits.count != seen_count) await_commit(&commits.hurried_count, seen_hurried_count, UNHURRIED_MS);
     seen_count = commits.count;
+    seen_hurried_count = commits.hurried_count;
     pthread_mutex_unlock(&commits.lock);
 }
 
@@ -182,7 +192,7 @@ bool ledger_transact(struct ledger *ledger, txn_operation *operation, void *arg)
         if (begin(ledger)) operation(txn, arg);
         if (txn->is_dry_run) db_script(db, "ROLLBACK AND CHAIN");
         enum db_status status = db_end(db);
-        if (status == DB_OK) report_commit(&txn->changes);
+        if (status == DB_OK) report_commit(txn);
         change_log_clear(&txn->changes);
         if (db->has_timed_out) free_stuck_locks(db);
         if (status != DB_OK && ledger->error_out != NULL) *ledger->error_out = db->error;
@@ -195,6 +205,11 @@ bool ledger_transact(struct ledger *ledger, txn_operation *operation, void *arg)
 
 const char *ledger_error(const struct ledger *ledger) {
     return ledger->db.error.text;
+}
+
+bool ledger_has_objected(const struct ledger *ledger) {
+    const struct db *db = &ledger->db;
+    return db->connection != NULL && ledger->txn.is_verified && !db->has_timed_out && db->status != DB_UNKNOWN;
 }
 
 bool ledger_is_in_doubt(const struct ledger *ledger) {

@@ -48,6 +48,9 @@ bool ledger_transact(struct ledger *ledger, txn_operation *operation, void *arg)
 
 const char *ledger_error(const struct ledger *ledger);
 
+/* Whether the transaction failed for what was in it, so that another may well succeed. */
+bool ledger_has_objected(const struct ledger *ledger);
+
 /* Whether the transaction that failed may have been committed all the same. */
 bool ledger_is_in_doubt(const struct ledger *ledger);
 

@@ -1,7 +1,9 @@
 """What a stretch of work costs each process."""
 
+import ctypes
 import os
 import re
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from .results import Round
 from .wrk import Totals
 
 TICK_US = 1_000_000 / os.sysconf("SC_CLK_TCK")
+LIBC = ctypes.CDLL(None)
 
 
 def stat_fields(task: Path) -> list[str]:
@@ -28,12 +31,15 @@ def family(pid: int) -> list[int]:
 
 
 def cpu_used_us(pid: int) -> float:
-    """User and system time of all threads and children, living or not."""
-    ticks = 0
+    """User and system time of all threads and children, living or not. Only the dead are counted in ticks."""
+    used_us = 0.0
     for member in family(pid):
+        clock = ctypes.c_int()
         with suppress(OSError):
-            ticks += sum(map(int, stat_fields(Path(f"/proc/{member}"))[11:15]))
-    return ticks * TICK_US
+            if LIBC.clock_getcpuclockid(member, ctypes.byref(clock)) == 0:
+                used_us += time.clock_gettime_ns(clock.value) / 1000
+                used_us += sum(map(int, stat_fields(Path(f"/proc/{member}"))[13:15])) * TICK_US
+    return used_us
 
 
 def memory_mib(pid: int, field: str = "VmRSS", file: str = "status") -> float:

@@ -58,14 +58,15 @@ class Load:
         return ["wrk", "--threads=1", f"--connections={self.connections}", "--timeout=10s"]
 
     def run(self, url: str, *options: str) -> Totals:
-        command = [
-            *self._wrk,
-            f"--duration={self.seconds}s",
-            f"--script={Path(__file__).with_name('buyers.lua')}",
-        ]
-        output = subprocess.check_output(
-            [*command, url, "--", f"tokens={self.token_file}", *options], text=True
-        )
+        return self.run_script("buyers.lua", url, f"tokens={self.token_file}", *options)
+
+    def ask(self, method: str, url: str, *body: str) -> Totals:
+        """Any other request than a plain purchase."""
+        return self.run_script("requests.lua", url, str(self.token_file), method, *body)
+
+    def run_script(self, name: str, url: str, *arguments: str) -> Totals:
+        command = [*self._wrk, f"--duration={self.seconds}s", f"--script={Path(__file__).with_name(name)}"]
+        output = subprocess.check_output([*command, url, "--", *arguments], text=True)
         return Totals(**json.loads(output.splitlines()[-1]))
 
     def run_once_each(self, url: str) -> int:

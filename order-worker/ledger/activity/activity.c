@@ -21,10 +21,8 @@ void activities_clear(struct activities *activities) {
     *activities = (struct activities){0};
 }
 
-static void insert(struct txn *txn, void *arg) {
-    struct db *db = txn->db;
-    struct activities *activities = arg;
-    query_begin(db, activity_insert_sql);
+/* Runs the pending statement with a row for each. */
+static void put_rows(struct db *db, const struct activities *activities) {
     for (struct activity *at = activities->each; at < activities->each + activities->count; at++) {
         query_add_row(db);
         query_put_text(db, at->id);
@@ -60,13 +58,19 @@ struct slice activities_read_event(struct unpacker *in, struct slice *key) {
 
 void activities_write(struct txn *txn, struct activities *activities) {
     if (activities->count == 0) return;
-    insert(txn, activities);
+    query_begin_copy(txn->db, "COPY activity (id, at, sale, order_id, entry) FROM STDIN (FORMAT binary)");
+    put_rows(txn->db, activities);
     queue_events(txn, activities);
     activities_clear(activities);
 }
 
+static void restore(struct txn *txn, void *activities) {
+    query_begin(txn->db, activity_insert_sql);
+    put_rows(txn->db, activities);
+}
+
 bool ledger_restore_activities(struct ledger *ledger, struct activities *activities) {
-    return activities->count == 0 || ledger_transact(ledger, insert, activities);
+    return activities->count == 0 || ledger_transact(ledger, restore, activities);
 }
 
 static void list(struct txn *txn, void *arg) {

@@ -1,5 +1,6 @@
 #include "order-worker/ledger/orders/payments.h"
 
+#include "common/base/alloc.h"
 #include "order-worker/ledger/activity/activity.h"
 #include "order-worker/ledger/orders/capacity.h"
 #include "order-worker/ledger/orders/entries.h"
@@ -7,6 +8,7 @@
 #include "proto/transition.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static bool accepts_late_payments(const struct sale *sale) {
     return sale != NULL && !sale->archived && sale->late_payment == LATE_PAYMENT_ACCEPT;
@@ -74,16 +76,27 @@ static enum action_outcome patch(struct txn *txn, struct order_action *action, s
     return is_allowed ? ACTION_APPLIED : ACTION_REFUSED;
 }
 
-static void log_activity(struct txn *txn, const struct order_action *action, const struct order *before,
-                         const struct order *after) {
+static void apply_to_order(struct txn *txn, struct order_action *action, struct entry *entry,
+                           struct activities *log) {
     static const char *const names[] = {[ACTION_PAY] = "order.pay",
                                         [ACTION_REFUND] = "order.refund",
                                         [ACTION_PATCH] = "order.change",
                                         [ACTION_CANCEL] = "order.cancel"};
-    if (after->version == before->version) return;
-    struct activities log = {0};
-    activity_of_order(activities_add(&log), action->key, names[action->type], before, after);
-    activities_write(txn, &log);
+    action->shards = entry->sale != NULL ? entry->sale->shards : 1;
+    if (entry->sale != NULL) memcpy(action->redis_pool, entry->sale->redis_pool, sizeof action->redis_pool);
+    struct order before;
+    order_copy(&before, &entry->order);
+    switch (action->type) {
+    case ACTION_PAY: action->outcome = pay(txn, action, entry); break;
+    case ACTION_REFUND: action->outcome = refund(txn, action, entry); break;
+    case ACTION_PATCH: action->outcome = patch(txn, action, entry); break;
+    case ACTION_CANCEL: action->outcome = cancel(txn, action, entry); break;
+    }
+    if (entry->order.version != before.version)
+        activity_of_order(activities_add(log), action->key, names[action->type], &before, &entry->order);
+    order_clear(&before);
+    order_clear(&action->order);
+    order_copy(&action->order, &entry->order);
 }
 
 static void apply_action(struct txn *txn, void *arg) {
@@ -92,24 +105,11 @@ static void apply_action(struct txn *txn, void *arg) {
     action->outcome = ACTION_LACKS_ORDER;
     if (set.count > 0) {
         struct entry *entry = set.entries;
-        fail_if_sale_held(txn,
-                          entry->order.sale); /* Even a refusal would rest on an old state of the order. */
+        struct activities log = {0};
+        fail_if_sale_held(txn, entry->order.sale); /* Even a refusal would rest on an old state. */
         entry->sale = sale_cache_read(txn->sales, txn->db, entry->order.sale);
-        action->shards = entry->sale != NULL ? entry->sale->shards : 1;
-        if (entry->sale != NULL)
-            memcpy(action->redis_pool, entry->sale->redis_pool, sizeof action->redis_pool);
-        struct order before;
-        order_copy(&before, &entry->order);
-        switch (action->type) {
-        case ACTION_PAY: action->outcome = pay(txn, action, entry); break;
-        case ACTION_REFUND: action->outcome = refund(txn, action, entry); break;
-        case ACTION_PATCH: action->outcome = patch(txn, action, entry); break;
-        case ACTION_CANCEL: action->outcome = cancel(txn, action, entry); break;
-        }
-        log_activity(txn, action, &before, &entry->order);
-        order_clear(&before);
-        order_clear(&action->order);
-        order_copy(&action->order, &entry->order);
+        apply_to_order(txn, action, entry, &log);
+        activities_write(txn, &log);
         write_orders_and_totals(txn, &set);
     }
     write_set_free(&set);
@@ -117,4 +117,48 @@ static void apply_action(struct txn *txn, void *arg) {
 
 bool ledger_apply_action(struct ledger *ledger, struct order_action *action) {
     return ledger_transact(ledger, apply_action, action);
+}
+
+struct payments {
+    struct order_action *const *each;
+    size_t count;
+};
+
+/* Sets each entry's sale, unless that is held. */
+static void find_sales(struct txn *txn, struct write_set *set) {
+    const char **ids = alloc_zeroed(set->count, sizeof *ids);
+    for (size_t i = 0; i < set->count; i++) ids[i] = set->entries[i].order.sale;
+    sale_cache_load(txn->sales, txn->db, ids, set->count);
+    free(ids);
+    for (struct entry *entry = set->entries; entry < set->entries + set->count; entry++) {
+        if (entry > set->entries && strcmp(entry[-1].order.sale, entry->order.sale) == 0) {
+            entry->sale = entry[-1].sale;
+        } else if (!sale_is_held(txn, entry->order.sale)) {
+            entry->sale = sale_cache_find(txn->sales, entry->order.sale);
+        }
+    }
+}
+
+static void apply_payments(struct txn *txn, void *arg) {
+    const struct payments *payments = arg;
+    struct order_id *ids = alloc_zeroed(payments->count, sizeof *ids);
+    for (size_t i = 0; i < payments->count; i++) ids[i] = payments->each[i]->order_id;
+    struct write_set set = write_set_lock_free(txn->db, ids, payments->count);
+    find_sales(txn, &set);
+    txn->is_unhurried = true; /* The caller tells Redis. */
+
+    struct activities log = {0};
+    for (size_t i = 0; i < payments->count; i++) {
+        struct entry *entry = write_set_find(&set, &ids[i]);
+        payments->each[i]->outcome = ACTION_IS_SET_ASIDE;
+        if (entry != NULL && entry->sale != NULL) apply_to_order(txn, payments->each[i], entry, &log);
+    }
+    activities_write(txn, &log);
+    write_orders_and_totals(txn, &set);
+    write_set_free(&set);
+    free(ids);
+}
+
+bool ledger_apply_payments(struct ledger *ledger, struct order_action *const *actions, size_t count) {
+    return ledger_transact(ledger, apply_payments, &(struct payments){actions, count});
 }

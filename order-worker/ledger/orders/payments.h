@@ -15,6 +15,7 @@ enum action_outcome {
     ACTION_REFUSED,     /* See `problem`. */
     ACTION_LACKS_ORDER, /* There is no such order, or it is still queued. */
     ACTION_IS_LATE,     /* Nothing was recorded: set `spare_units` and apply the action again. */
+    ACTION_IS_SET_ASIDE, /* Nothing was recorded: apply the action again by itself. */
 };
 
 struct order_action {
@@ -42,3 +43,7 @@ struct order_action {
 };
 
 bool ledger_apply_action(struct ledger *ledger, struct order_action *action);
+
+/* Records payments in one transaction, in turn. Their `spare_units` must be unasked. None can hold up the
+ * others: one whose order is missing or locked, or whose sale is held, is set aside. */
+bool ledger_apply_payments(struct ledger *ledger, struct order_action *const *actions, size_t count);

@@ -49,13 +49,21 @@ struct write_set write_set_lock(struct txn *txn, const struct order_id *ids, siz
     return write_set_load(txn->db, count);
 }
 
-struct write_set write_set_lock_known(struct db *db, const struct order_id *ids, size_t count) {
-    query_begin(db, orders_lock_sql);
+static struct write_set lock_by_ids(struct db *db, const char *sql, const struct order_id *ids, size_t count) {
+    query_begin(db, sql);
     for (size_t i = 0; i < count; i++) {
         query_add_row(db);
         query_put_id(db, &ids[i]);
     }
     return write_set_load(db, 0);
+}
+
+struct write_set write_set_lock_known(struct db *db, const struct order_id *ids, size_t count) {
+    return lock_by_ids(db, orders_lock_sql, ids, count);
+}
+
+struct write_set write_set_lock_free(struct db *db, const struct order_id *ids, size_t count) {
+    return lock_by_ids(db, orders_lock_free_sql, ids, count);
 }
 
 struct write_set write_set_lock_found(struct db *db) {

@@ -31,7 +31,11 @@ struct write_set write_set_lock(struct txn *txn, const struct order_id *ids, siz
 /* Locks and loads those of the orders that the ledger has. `ids` may be in any order. */
 struct write_set write_set_lock_known(struct db *db, const struct order_id *ids, size_t count);
 
-/* The same for the ids that the pending statement selects. The orders may have changed in between. */
+/* The same, but it waits for no lock, and leaves out the orders that another transaction has. */
+struct write_set write_set_lock_free(struct db *db, const struct order_id *ids, size_t count);
+
+/* Like write_set_lock_known, for the ids that the pending statement selects. The orders may have changed in
+ * between. */
 struct write_set write_set_lock_found(struct db *db);
 
 /* The entry of an order that was loaded by its id, or NULL. */

@@ -16,6 +16,8 @@ struct txn {
     const char *pool;
     bool is_dry_run, is_rebuilding, refuses_lost_sales;
 
+    bool is_unhurried; /* The operation may set this, so that the relays take its changes with later ones. */
+
     bool is_rerun;                    /* An earlier run of the operation failed. */
     bool has_overflowed;              /* An earlier run passed an item's stock or a buyer's limit. */
     bool is_verified, has_held_sales; /* Read as the transaction begins: see sales/held_sales.h. */

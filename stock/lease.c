@@ -12,9 +12,18 @@
 REDIS_SCRIPT(script, lease_lua)
 
 enum { MAX_TAIL_BYTES = 256 * 1024, MIN_WINNERS = 8192, UNREADY_LEASE_US = 20000, NO_DOCUMENT = -1 };
+enum { REREADS_AT_ONCE = 4 };
 
 /* What the gateway has already. A KNOWN_VERSION of NO_DOCUMENT asks for no definition. */
-enum lease_argument { KNOWN_EPOCH, KNOWN_VERSION, KNOWN_WINNERS_BYTES, WANTS_WINNERS, LEASE_ARGUMENTS };
+enum lease_argument {
+    KNOWN_EPOCH,
+    KNOWN_VERSION,
+    KNOWN_ITEM_CHANGES, /* Negative to ask for all items. */
+    KNOWN_ITEMS_REFUSE,
+    KNOWN_WINNERS_BYTES,
+    WANTS_WINNERS,
+    LEASE_ARGUMENTS,
+};
 
 enum lease_reply {
     REPLY_PRESENCE,
@@ -24,6 +33,9 @@ enum lease_reply {
     REPLY_EPOCH,
     REPLY_DOCUMENT, /* Empty if the gateway has this version. */
     REPLY_ITEMS,
+    REPLY_ONLY_CHANGED,
+    REPLY_ITEM_CHANGES,
+    REPLY_ITEMS_REFUSE,
     REPLY_WINNERS_TOTAL,
     REPLY_WINNERS_OFFSET,
     REPLY_WINNERS_TAIL,
@@ -43,9 +55,11 @@ struct renewal {
         struct shard_tag tag;
         enum sale_state state;
         int64_t epoch;
-        struct stock_count *counts;
+        struct stock_count *counts; /* NULL if none has changed. */
+        struct items_read items;
     } readings[SALE_MAX_SHARDS];
     int reading_count;
+    int rereads_left; /* How many more shards may be asked for all items because of their age. */
 };
 
 /* Adds new winners to the filter. A full filter is replaced by a larger, empty one; until that has caught up,
@@ -68,6 +82,24 @@ static void follow_winners(struct lease_shard *shard, int64_t total_bytes, int64
     shard->has_all_winners = shard->winners_bytes == total_bytes;
 }
 
+static void read_items(const redisReply *reply, const struct lease_shard *shard, struct reading *reading) {
+    const struct renewal *renewal = reading->renewal;
+    const struct sale *sale = renewal->sale;
+    const redisReply *items = redis_reply_array(reply, REPLY_ITEMS);
+    bool only_changed = redis_reply_integer(reply, REPLY_ONLY_CHANGED) == 1;
+    reading->items = (struct items_read){.changes = redis_reply_integer(reply, REPLY_ITEM_CHANGES),
+                                         .all_read_us = only_changed ? shard->items.all_read_us : renewal->lease->sent_us,
+                                         .may_refuse = redis_reply_integer(reply, REPLY_ITEMS_REFUSE) == 1};
+    if (only_changed && items->elements == 0) return;
+    reading->counts = alloc_resize(NULL, sale->item_count, sizeof *reading->counts);
+    if (only_changed) {
+        memcpy(reading->counts, shard->counts, sale->item_count * sizeof *reading->counts);
+        record_update_counts(items, sale, reading->counts);
+    } else {
+        record_read_counts(items, sale, reading->counts);
+    }
+}
+
 static bool read_shard(const redisReply *reply, void *result) {
     struct reading *reading = result;
     struct renewal *renewal = reading->renewal;
@@ -88,12 +120,19 @@ static bool read_shard(const redisReply *reply, void *result) {
     renewal->length_ms = MIN(renewal->length_ms, redis_reply_integer(reply, REPLY_LENGTH));
     reading->state = (enum sale_state)(redis_reply_integer(reply, REPLY_STATE) % SALE_STATE_COUNT);
     reading->epoch = redis_reply_integer(reply, REPLY_EPOCH);
-    reading->counts = alloc_zeroed(renewal->sale->item_count, sizeof *reading->counts);
-    record_read_counts(redis_reply_array(reply, REPLY_ITEMS), renewal->sale, reading->counts);
+    struct lease_shard *shard = renewal->lease->shards[reading - renewal->readings];
+    read_items(reply, shard, reading);
     follow_winners(
-        renewal->lease->shards[reading - renewal->readings], redis_reply_integer(reply, REPLY_WINNERS_TOTAL),
+        shard, redis_reply_integer(reply, REPLY_WINNERS_TOTAL),
         redis_reply_integer(reply, REPLY_WINNERS_OFFSET), redis_reply_slice(reply, REPLY_WINNERS_TAIL));
     return true;
+}
+
+/* The shards take turns at being read whole, or Redis would stall for all of them at once. */
+static bool may_follow_changes(struct renewal *renewal, const struct lease_shard *shard) {
+    if (renewal->sale != renewal->lease->sale || shard->counts == NULL) return false;
+    bool is_old = renewal->lease->sent_us - shard->items.all_read_us > TRUST_CHANGES_MS * 1000;
+    return !is_old || renewal->rereads_left-- <= 0;
 }
 
 static void ask_shard(struct renewal *renewal, int64_t known_version, struct redis_group *group) {
@@ -110,26 +149,33 @@ static void ask_shard(struct renewal *renewal, int64_t known_version, struct red
     struct redis_call *command = stock_script(&script, reading->tag.text);
     const int64_t arguments[] = {[KNOWN_EPOCH] = shard->epoch,
                                  [KNOWN_VERSION] = known_version,
+                                 [KNOWN_ITEM_CHANGES] = may_follow_changes(renewal, shard) ? shard->items.changes : -1,
+                                 [KNOWN_ITEMS_REFUSE] = shard->items.may_refuse,
                                  [KNOWN_WINNERS_BYTES] = shard->winners_bytes,
                                  [WANTS_WINNERS] = lease->wants_winners};
     for (size_t i = 0; i < LEASE_ARGUMENTS; i++) redis_call_add_integer(command, arguments[i]);
     redis_group_request(group, renewal->redis, command, read_shard, reading);
 }
 
-static void adopt_shard(struct lease *lease, int index, struct reading *reading) {
-    struct lease_shard *shard = lease->shards[index];
-    struct stock_count *old_counts = shard->counts;
+static void adopt_shard(struct lease_shard *shard, struct reading *reading) {
     shard->tag = reading->tag;
     shard->state = reading->state;
     shard->epoch = reading->epoch;
+    shard->items = reading->items;
+    if (reading->counts == NULL) return;
+    free(shard->counts);
     shard->counts = reading->counts;
-    reading->counts = old_counts;
-    for (size_t i = 0; i < lease->sale->item_count; i++) {
-        if (index == SHARD_HOME) {
-            lease->counts[i] = shard->counts[i];
-        } else {
-            shard->counts[i].stock = lease->counts[i].stock; /* This shard may lack a new item yet. */
-            record_add_count(&lease->counts[i], &shard->counts[i]);
+    reading->counts = NULL;
+}
+
+static void add_up_shards(struct lease *lease) {
+    size_t item_count = lease->sale->item_count;
+    memcpy(lease->counts, lease->shards[SHARD_HOME]->counts, item_count * sizeof *lease->counts);
+    for (int index = 1; index < lease->sale->shards; index++) {
+        struct stock_count *counts = lease->shards[index]->counts;
+        for (size_t i = 0; i < item_count; i++) {
+            counts[i].stock = lease->counts[i].stock; /* This shard may lack a new item yet. */
+            record_add_count(&lease->counts[i], &counts[i]);
         }
     }
 }
@@ -150,7 +196,12 @@ static void adopt(struct lease *lease, struct renewal *renewal) {
     lease->until_us = lease->sent_us + (renewal->length_ms - 1) * 1000;
     lease->read_at_ms = renewal->read_at_ms;
     lease->clock_offset_ms = renewal->clock_offset_ms;
-    for (int i = 0; i < renewal->reading_count; i++) adopt_shard(lease, i, &renewal->readings[i]);
+    bool has_changed = false;
+    for (int i = 0; i < renewal->reading_count; i++) {
+        has_changed |= renewal->readings[i].counts != NULL;
+        adopt_shard(lease->shards[i], &renewal->readings[i]);
+    }
+    if (has_changed) add_up_shards(lease);
 }
 
 static void on_all_read(bool ok, void *arg) {
@@ -174,7 +225,7 @@ static void on_home_read(bool ok, void *arg) {
 
 void lease_renew(struct redis *redis, struct lease *lease, redis_done_cb *done, void *arg) {
     struct renewal *renewal = must(malloc(sizeof *renewal));
-    *renewal = (struct renewal){redis, lease, done, arg, .sale = lease->sale, .length_ms = STOCK_LEASE_MS};
+    *renewal = (struct renewal){redis, lease, done, arg, .sale = lease->sale, .length_ms = STOCK_LEASE_MS, .rereads_left = REREADS_AT_ONCE};
     lease->sent_us = clock_monotonic_us();
     ask_shard(renewal, lease->sale != NULL ? lease->sale->version : 0,
               redis_group_new(on_home_read, renewal));
@@ -230,6 +281,39 @@ bool lease_refuses(const struct lease *lease, const struct item *item, const str
                : would_wait       ? RESERVE_LINE_FULL
                                   : sold_out(count);
     return true;
+}
+
+static bool exceeds(int64_t units, int64_t limit) {
+    return limit != UNLIMITED && units > limit;
+}
+
+/* In the order of the checks in lua/reserve.lua. */
+bool lease_shows_excess(const struct lease *lease, const struct order *order, enum lane lane, bool may_wait,
+                        enum reserve_outcome *outcome, size_t *line) {
+    const struct sale *sale = lease->sale;
+    bool is_cart = order_is_cart(order), is_draw_open = lease_shows_open_draw(lease);
+    *line = 0;
+    if (order->quantity == 1 || state_for(lease->shards[shard_of(&order->id, sale->shards)], lane) != SALE_OPEN)
+        return false;
+    *outcome = is_cart && is_draw_open ? RESERVE_CART_IN_DRAW : RESERVE_SALE_LIMIT;
+    if (*outcome == RESERVE_CART_IN_DRAW || exceeds(order->quantity, sale->per_buyer_limit)) return true;
+
+    size_t line_count = order_line_count(order), first_short = line_count;
+    struct quota_room room;
+    if (sale->quota_count > 0) stock_count_room(sale, lease->counts, &room);
+    for (; *line < line_count; ++*line) {
+        struct order_line wanted = order_line(order, *line);
+        const struct item *item = sale_find_item(sale, wanted.sku);
+        int64_t on_sale = stock_on_sale(&lease->counts[item - sale->items]);
+        *outcome = RESERVE_ITEM_LIMIT;
+        if (exceeds(wanted.quantity, item->per_buyer_limit)) return true;
+        if (on_sale == 0) return false; /* That is for lease_refuses. */
+        if (quota_room_allows(&room, item, on_sale) < wanted.quantity) first_short = MIN(first_short, *line);
+        quota_room_take(&room, item, wanted.quantity);
+    }
+    *outcome = RESERVE_TOO_FEW_LEFT;
+    *line = first_short;
+    return first_short < line_count && !is_draw_open && (is_cart || !may_wait || sale->max_waiting == 0);
 }
 
 /* Redis promises only that a sold-out item stays so. "Too few left" therefore needs a read that is later than

@@ -16,6 +16,11 @@ struct lease_shard {
     struct shard_tag tag;
     enum sale_state state;
     struct stock_count *counts;
+    struct items_read {
+        int64_t changes;     /* See FEW_ITEMS. Negative if the shard notes none. */
+        int64_t all_read_us; /* Since then, only the items that changed have been read. */
+        bool may_refuse;     /* An item has been sold out, or its line full, since then. */
+    } items;
     int64_t epoch; /* Changes with each repair. */
     struct bloom winners;
     int64_t winners_bytes;
@@ -54,6 +59,11 @@ enum winner_answer lease_find_winner(const struct lease *lease, const struct ord
 /* True, with the reason, if this buyer's purchase of this item is certain to be refused. */
 bool lease_refuses(const struct lease *lease, const struct item *item, const struct order_id *buyer,
                    enum lane lane, bool may_wait, enum reserve_outcome *outcome);
+
+/* True, with the reason and the line that it blames, if a buyer with no order could not have had this one when the
+ * lease was read, for its quantities. Redis has not promised that this stays so. */
+bool lease_shows_excess(const struct lease *lease, const struct order *order, enum lane lane, bool may_wait,
+                        enum reserve_outcome *outcome, size_t *line);
 
 /* Whether the sale's draw took entries when the lease was read. */
 bool lease_shows_open_draw(const struct lease *lease);

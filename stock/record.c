@@ -141,14 +141,18 @@ static void apply_quotas(const struct sale *sale, struct stock_count *counts) {
     }
 }
 
-void record_read_counts(const redisReply *items, const struct sale *sale, struct stock_count *counts) {
-    memset(counts, 0, sale->item_count * sizeof *counts);
+void record_update_counts(const redisReply *items, const struct sale *sale, struct stock_count *counts) {
     for (size_t i = 0; i + 1 < items->elements; i += 2) {
         char sku[SKU_SIZE];
         if (!slice_copy(redis_reply_slice(items, i), sku, sizeof sku)) continue;
         const struct item *item = sale_find_item(sale, sku);
         if (item != NULL) counts[item - sale->items] = read_count(redis_reply_slice(items, i + 1));
     }
+}
+
+void record_read_counts(const redisReply *items, const struct sale *sale, struct stock_count *counts) {
+    memset(counts, 0, sale->item_count * sizeof *counts);
+    record_update_counts(items, sale, counts);
     if (sale->quota_count > 0) apply_quotas(sale, counts);
 }
 

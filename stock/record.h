@@ -18,6 +18,18 @@
 #define WINNER_BYTES 4
 #define MAX_LOG_LENGTH 1000 /* Batches in a version log: see compare.h. */
 
+/* A shard with more than FEW_ITEMS notes which of them change, so that its readers need not read them all:
+ *
+ *     sale["item_changes"]                    how many times items have been stored
+ *     sale["changed:" + that % CHANGES_KEPT]  a MessagePack array of the SKUs in the next change, which is empty
+ *                                             if they were more than FEW_ITEMS
+ *
+ * The release before notes nothing, and damage is not noted either. So readers trust the notes for only
+ * TRUST_CHANGES_MS, and then read all items again. */
+#define FEW_ITEMS 32
+#define CHANGES_KEPT 32
+#define TRUST_CHANGES_MS 10000
+
 /* The start of a value in the `orders` hash. The rest of the packed order follows. */
 struct order_record {
     uint8_t link[LINK_BYTES];
@@ -101,6 +113,9 @@ bool stock_has_on_sale(const struct sale *sale, const struct stock_count *counts
 
 /* From an HGETALL of the items, fills one count for each of the sale's items, in their order. */
 void record_read_counts(const redisReply *items, const struct sale *sale, struct stock_count *counts);
+
+/* Replaces only the counts of the items in such a reply. Not for a sale with quotas. */
+void record_update_counts(const redisReply *items, const struct sale *sale, struct stock_count *counts);
 
 /* Adds another shard's count to a total. */
 void record_add_count(struct stock_count *total, const struct stock_count *count);

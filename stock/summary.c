@@ -66,13 +66,24 @@ static bool read_summary(const redisReply *reply, void *result) {
     return true;
 }
 
+static void summarize(struct redis *redis, const char *sale_id, int shards, struct slice mode,
+                      struct stock_summary *summary, struct redis_group *group) {
+    summary->shards_read = 0;
+    for (int shard = 0; shard < shards; shard++) {
+        struct redis_call *command = stock_shard_script(&script, sale_id, shards, shard);
+        redis_call_add(command, mode);
+        redis_group_request(group, redis, command, read_summary, summary);
+    }
+}
+
 void stock_summarize(struct redis *redis, const char *sale_id, int shards, struct stock_summary *summary,
                      redis_done_cb *done, void *arg) {
-    summary->shards_read = 0;
-    struct redis_group *group = redis_group_new(done, arg);
-    for (int shard = 0; shard < shards; shard++)
-        redis_group_request(group, redis, stock_shard_script(&script, sale_id, shards, shard), read_summary,
-                            summary);
+    summarize(redis, sale_id, shards, SLICE("totals"), summary, redis_group_new(done, arg));
+}
+
+void stock_glance(struct redis *redis, const char *sale_id, int shards, struct stock_summary *summary,
+                  redis_done_cb *done, void *arg) {
+    summarize(redis, sale_id, shards, SLICE("glance"), summary, redis_group_new(done, arg));
 }
 
 static bool read_presence(const redisReply *reply, void *presence) {

@@ -49,24 +49,18 @@ static void list_from_redis(struct buyer_request *request) {
     stock_list_orders(request->sale->redis, list, on_listed, request);
 }
 
-/* Every open page asks this again and again, and nearly all have no order. The filter of winners answers
- * those, once it has been read after the request arrived. All who wait meanwhile share that read. */
+/* Every open page asks this again and again, and nearly all have no order. */
 static void list_orders(struct buyer_request *request) {
-    struct lease *lease = &request->sale->lease;
     struct order_id *buyer = &((struct list_request *)request)->list.buyer;
-    order_id_begin(buyer, &lease->sale->salt, request->buyer);
-    lease->wants_winners = true;
-    if (lease_find_winner(lease, buyer) != WINNER_NO) {
-        list_from_redis(request);
-    } else if (lease->read_us <= request->arrived_us) {
-        request->sale_waiter.read_after_us = request->arrived_us;
-        request->sale_waiter.is_patient = true;
-        request_load_sale(request, list_orders);
-    } else {
-        request->context->body.len = 0;
-        buffer_add(&request->context->body, SLICE("{\"orders\":[]}"));
-        request_answer_json(request, 200, NO_STORE);
+    order_id_begin(buyer, &request->sale->lease.sale->salt, request->buyer);
+    switch (request_find_buyer(request, buyer)) {
+    case BUYER_MAY_HAVE_ORDER: list_from_redis(request); return;
+    case BUYER_NEEDS_NEWER_LEASE: request_load_sale(request, list_orders); return;
+    case BUYER_HAS_NO_ORDER: break;
     }
+    request->context->body.len = 0;
+    buffer_add(&request->context->body, SLICE("{\"orders\":[]}"));
+    request_answer_json(request, 200, NO_STORE);
 }
 
 void orders_list(struct api *api, struct buyer_request *request, const struct http_request *http) {

@@ -66,6 +66,11 @@ static enum purchase_phase refuse_for_outcome(struct purchase *purchase, enum re
                   error_for_line(outcome, order_line(&request->order, line).sku, &request->context->body));
 }
 
+static enum purchase_phase refuse_from_memory(struct purchase *purchase, enum reserve_outcome outcome, size_t line) {
+    metric_add(&from_memory, 0, 1);
+    return refuse_for_outcome(purchase, outcome, line);
+}
+
 static enum purchase_phase refuse_as_no_repeat(struct purchase *purchase) {
     struct buyer_request *request = &purchase->request;
     if (purchase->repeat_only != REPEAT_ONLY_PRICE_CHANGED)
@@ -211,8 +216,7 @@ static enum purchase_phase after_loading_sale(struct purchase *purchase) {
                                may_wait(purchase, sale), &outcome))
                 continue;
             if (purchase->repeat_only != REPEAT_ONLY_NONE) return refuse_as_no_repeat(purchase);
-            metric_add(&from_memory, 0, 1);
-            return refuse_for_outcome(purchase, outcome, i);
+            return refuse_from_memory(purchase, outcome, i);
         }
         int64_t expected = purchase->input.expected_amount;
         if (expected != AMOUNT_NONE && expected != order->amount)
@@ -222,9 +226,21 @@ static enum purchase_phase after_loading_sale(struct purchase *purchase) {
     if (purchase->repeat_only != REPEAT_ONLY_NONE) {
         bool may_have_order =
             purchase->input.key_len > 0 && purchase->repeat_only != REPEAT_ONLY_INVALID_TOKEN;
-        return may_have_order ? look_up_within_quota(purchase) : refuse_as_no_repeat(purchase);
+        switch (may_have_order ? request_find_buyer(request, &order->id) : BUYER_HAS_NO_ORDER) {
+        case BUYER_HAS_NO_ORDER: return refuse_as_no_repeat(purchase);
+        case BUYER_MAY_HAVE_ORDER: return look_up_within_quota(purchase);
+        case BUYER_NEEDS_NEWER_LEASE: return PURCHASE_LOADING_SALE;
+        }
     }
     if (purchase->is_admitted) return go_to_redis(purchase, PURCHASE_RESERVING);
+
+    enum reserve_outcome excess;
+    size_t line;
+    if (lease_shows_excess(lease, order, purchase->admission.lane, may_wait(purchase, sale), &excess, &line)) {
+        enum buyer_standing standing = request_find_buyer(request, &order->id);
+        if (standing == BUYER_NEEDS_NEWER_LEASE) return PURCHASE_LOADING_SALE;
+        if (standing == BUYER_HAS_NO_ORDER) return refuse_from_memory(purchase, excess, line);
+    }
     if (batches_recall_refusal(purchase, request->arrived_us)) return follow_rate_limit(purchase);
 
     /* One script call reaches one shard, so rules that shards share need a call of their own. */

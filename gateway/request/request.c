@@ -108,7 +108,7 @@ void request_load_sale(struct buyer_request *request, request_step *resume) {
     request->sale_waiter.arrived_us = request->arrived_us;
     struct cached_sale *sale =
         request->sale != NULL ? request->sale : sale_cache_find(context->sales, request->order.sale);
-    if (sale != NULL) {
+    if (sale != NULL && (sale == request->sale || !sale->is_unlisted)) {
         await_lease(request, sale);
         return;
     }
@@ -117,6 +117,17 @@ void request_load_sale(struct buyer_request *request, request_step *resume) {
     bool may_wait = context->in_unknown_pool < context->limits.max_in_flight;
     if (id_filter_check(context->id_filter, &request->sale_waiter, may_wait))
         request_count_in(request, &context->in_unknown_pool);
+}
+
+enum buyer_standing request_find_buyer(struct buyer_request *request, const struct order_id *buyer) {
+    struct lease *lease = &request->sale->lease;
+    enum winner_answer winner = lease_find_winner(lease, buyer);
+    lease->wants_winners = true;
+    if (winner == WINNER_LIKELY) return BUYER_MAY_HAVE_ORDER;
+    if (lease->read_us > request->arrived_us) return winner == WINNER_NO ? BUYER_HAS_NO_ORDER : BUYER_MAY_HAVE_ORDER;
+    request->sale_waiter.read_after_us = request->arrived_us;
+    request->sale_waiter.is_patient = true;
+    return BUYER_NEEDS_NEWER_LEASE;
 }
 
 enum lane request_lane(const struct buyer_request *request) {

@@ -70,6 +70,11 @@ struct buyer_request *request_list_pop(struct request_list *list); /* NULL if th
  * wait. */
 void request_load_sale(struct buyer_request *request, request_step *resume);
 
+/* Once the sale is loaded: whether the buyer had no order at some moment since the request arrived, which was
+ * when the lease was read. If that takes a newer lease, load the sale again. All who do so share one read. */
+enum buyer_standing { BUYER_HAS_NO_ORDER, BUYER_MAY_HAVE_ORDER, BUYER_NEEDS_NEWER_LEASE };
+enum buyer_standing request_find_buyer(struct buyer_request *request, const struct order_id *buyer);
+
 enum lane request_lane(const struct buyer_request *request); /* Once the sale is loaded. */
 
 /* Pays from the buyer's quota for calls that are about to be made. Returns 0, or else the milliseconds to

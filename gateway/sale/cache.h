@@ -41,6 +41,7 @@ struct cached_sale {
     size_t pool;         /* The pool in which the sale was last looked for. */
     struct redis *redis; /* That pool's client. */
     double rate_cut;     /* See limiter/adaptive.h. */
+    bool is_unlisted;    /* The latest renewal found that there is no such sale. */
     size_t users;        /* Requests that point to the sale. It is not evicted while there are any. */
 };
 

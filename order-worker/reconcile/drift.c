@@ -87,7 +87,7 @@ bool drift_measure(struct context *context, struct ledger *snapshots, const stru
     struct stock_summary redis;
     enum drift *drift = &measurement->drift;
     *measurement = (struct measurement){.drift = DRIFT_NONE};
-    if (!SYNC_CALL(context->redis, stock_summarize, stored->sale, stored->shards, &redis)) return false;
+    if (!SYNC_CALL(context->redis, stock_glance, stored->sale, stored->shards, &redis)) return false;
     if (redis.presence != PRESENCE_READY) {
         /* Whoever creates or evicts a sale holds its lock until the ledger and Redis agree. */
         struct sale_summary latest = {0};

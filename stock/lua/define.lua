@@ -78,6 +78,7 @@ for sku, item in pairs(items) do
         items[sku] = nil
     end
 end
+if #ARGV - @DEFINE_ITEMS@ > 3 * @FEW_ITEMS@ then call('HSETNX', SALE, 'item_changes', 0) end
 store_items(items, old and old.leased_until or 0)
 
 -- A sale that opens stays closed until the leases that show it closed have run out.

@@ -31,13 +31,41 @@ local function keep_sold_out(records)
     return next(sold_out) ~= nil
 end
 
-local items = call('HGETALL', ITEMS)
-local refuses = sale.quotas and keep_sold_out(items) or sale.state ~= @SALE_OPEN@
-for i = 2, #items, 2 do
-    if refuses then break end
-    local item = decode_item(items[i])
-    refuses = item.was_sold_out or item.line and item.line.is_full == 1
+-- The SKUs and records of the items that have changed since the gateway's last read, or nil if that is not known.
+local function read_changed_items()
+    local known, count = tonumber(ARGV[@KNOWN_ITEM_CHANGES.at@]), sale.item_changes
+    if not (count and same_epoch and has_document) or sale.quotas then return nil end
+    if known < 0 or known > count or count - known > @CHANGES_KEPT@ then return nil end
+    local records, is_read = {}, {}
+    for number = known, count - 1 do
+        local is_whole_note, skus = pcall(cmsgpack.unpack, call('HGET', SALE, CHANGED .. number % @CHANGES_KEPT@))
+        if not is_whole_note or type(skus) ~= 'table' or #skus == 0 then return nil end
+        for _, sku in ipairs(skus) do
+            if not is_read[sku] then
+                local record = call('HGET', ITEMS, sku)
+                if not record then return nil end
+                is_read[sku], records[#records + 1], records[#records + 2] = true, sku, record
+            end
+        end
+    end
+    return records
 end
+
+local function has_refusing_item(records)
+    for i = 2, #records, 2 do
+        local @item_record.each(%)@, line_at = unpack_record('<@item_record.format@', records[i])
+        if allotment <= unpaid + paid then return true end
+        local item = line_at <= #records[i] and decode_item(records[i])
+        if item and (item.was_sold_out or item.line.is_full == 1) then return true end
+    end
+    return false
+end
+
+local changed = read_changed_items()
+local items = changed or call('HGETALL', ITEMS)
+local items_refuse = sale.quotas and keep_sold_out(items) or changed and ARGV[@KNOWN_ITEMS_REFUSE.at@] == '1' or
+    has_refusing_item(items)
+local refuses = items_refuse or sale.state ~= @SALE_OPEN@
 if refuses then call('HSET', SALE, 'leased_until', math.max(sale.leased_until, now + length)) end
 
 local total, offset, tail = call('STRLEN', WINNERS), tonumber(ARGV[@KNOWN_WINNERS_BYTES.at@]), ''
@@ -48,6 +76,8 @@ end
 
 return {[@REPLY_PRESENCE.at@] = found, [@REPLY_NOW.at@] = now, [@REPLY_LENGTH.at@] = length,
         [@REPLY_STATE.at@] = sale.state, [@REPLY_EPOCH.at@] = sale.epoch, [@REPLY_ITEMS.at@] = items,
+        [@REPLY_ONLY_CHANGED.at@] = changed and 1 or 0, [@REPLY_ITEM_CHANGES.at@] = sale.item_changes or -1,
+        [@REPLY_ITEMS_REFUSE.at@] = items_refuse and 1 or 0,
         [@REPLY_DOCUMENT.at@] = has_document and '' or call('HGET', SALE, 'document'),
         [@REPLY_WINNERS_TOTAL.at@] = total, [@REPLY_WINNERS_OFFSET.at@] = offset,
         [@REPLY_WINNERS_TAIL.at@] = tail}

@@ -1,3 +1,5 @@
-add_executable(arrivals EXCLUDE_FROM_ALL arrivals.c)
-target_compile_options(arrivals PRIVATE -Wall -Wextra)
-target_link_libraries(arrivals PRIVATE common)
+foreach(generator arrivals browsers)
+    add_executable(${generator} EXCLUDE_FROM_ALL ${generator}.c answers.c)
+    target_compile_options(${generator} PRIVATE -Wall -Wextra)
+    target_link_libraries(${generator} PRIVATE common)
+endforeach()

@@ -3,11 +3,10 @@
  * Buyers come to 127.0.0.1 evenly, at RATE a second, however slow the answers are, and each wait counts from
  * when the buyer was due. Every so many (0 is none) go on to a long poll. Prints a line for each buyer: the
  * status, and the microseconds until it and until `pending_payment` (0 if that was not seen). */
+#include "answers.h"
 #include "common/base/alloc.h"
-#include "common/base/buffer.h"
 #include "common/base/clock.h"
 
-#include <arpa/inet.h>
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,7 +14,6 @@
 #include <sys/epoll.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 enum { FIRST_LINES = 256, MAX_LINES = 4096, MAX_EVENTS = 256, PATIENCE_US = 60000000 };
 
@@ -33,7 +31,7 @@ struct line {
 };
 
 static struct {
-    struct sockaddr_in address;
+    int port;
     const char *path;
     struct buyer *buyers;
     long count, follow_every, finished, line_count;
@@ -43,11 +41,7 @@ static struct {
 
 static void open_line(void) {
     struct line *line = alloc_zeroed(1, sizeof *line);
-    line->fd = socket(AF_INET, SOCK_STREAM, 0);
-    if (line->fd < 0 || connect(line->fd, (struct sockaddr *)&run.address, sizeof run.address) != 0 ||
-        epoll_ctl(run.epoll, EPOLL_CTL_ADD, line->fd, &(struct epoll_event){EPOLLIN, {line}}) != 0) {
-        err(EXIT_FAILURE, "cannot connect");
-    }
+    line->fd = open_connection(run.port, run.epoll, line);
     line->next_idle = run.idle;
     run.idle = line;
     run.line_count++;
@@ -60,24 +54,17 @@ static void ask(const struct line *line, const char *method, struct slice path, 
                   "%s %.*s%s HTTP/1.1\r\nHost: shop\r\nAuthorization: Bearer %s\r\nIdempotency-Key: first\r\n"
                   "Content-Length: 0\r\n\r\n",
                   method, SLICE_ARGS(path), query, line->buyer->token);
-    if (write(line->fd, request.data, request.len) != (ssize_t)request.len) err(EXIT_FAILURE, "cannot send");
-}
-
-static const char *header_in(const char *answer, const char *name) {
-    const char *at = strcasestr(answer, name);
-    if (at == NULL) errx(EXIT_FAILURE, "an answer lacks %s", name);
-    return at + strlen(name);
+    send_request(line->fd, buffer_slice(&request));
 }
 
 static void take_answer(struct line *line, const char *answer) {
     struct buyer *buyer = line->buyer;
     int64_t waited_us = clock_monotonic_us() - buyer->due_us;
     if (buyer->status == 0) {
-        buyer->status = strtol(answer + strlen("HTTP/1.1 "), NULL, 10);
+        buyer->status = status_of(answer);
         buyer->answered_us = waited_us;
         if (buyer->status == 202 && run.follow_every > 0 && (buyer - run.buyers) % run.follow_every == 0) {
-            const char *location = header_in(answer, "Location: ");
-            ask(line, "GET", slice_bytes(location, strcspn(location, "\r")), "?wait=30");
+            ask(line, "GET", header_of(answer, "Location: "), "?wait=30");
             return;
         }
     } else if (strstr(answer, "\"status\":\"pending_payment\"") != NULL) {
@@ -89,14 +76,8 @@ static void take_answer(struct line *line, const char *answer) {
 }
 
 static void receive(struct line *line) {
-    ssize_t len = read(line->fd, buffer_reserve(&line->input, 1024), 1024);
-    if (len <= 0) errx(EXIT_FAILURE, "a connection was lost");
-    line->input.len += (size_t)len;
-    const char *answer = buffer_string(&line->input), *head_end = strstr(answer, "\r\n\r\n");
-    if (head_end == NULL || strlen(head_end + 4) < strtoul(header_in(answer, "Content-Length: "), NULL, 10))
-        return;
-    take_answer(line, answer);
-    line->input.len = 0;
+    const char *answer = read_answer(line->fd, &line->input);
+    if (answer != NULL) take_answer(line, answer);
 }
 
 static void receive_until(int64_t until_us) {
@@ -148,9 +129,7 @@ static void press(double rate) {
 
 int main(int argc, char **argv) {
     if (argc != 6) errx(2, "usage: arrivals PORT PATH RATE COUNT FOLLOW_EVERY < TOKENS");
-    run.address = (struct sockaddr_in){.sin_family = AF_INET,
-                                       .sin_port = htons((uint16_t)strtol(argv[1], NULL, 10)),
-                                       .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    run.port = (int)strtol(argv[1], NULL, 10);
     run.path = argv[2];
     run.count = strtol(argv[4], NULL, 10);
     run.follow_every = strtol(argv[5], NULL, 10);

@@ -16,14 +16,18 @@ class Nginx:
     pid: int
     port: int
     redis: Redis
+    directory: Path
+
+    def url(self, path: str) -> str:
+        return f"http://127.0.0.1:{self.port}{path}"
 
     @property
     def fixed_reply_url(self) -> str:
-        return f"http://127.0.0.1:{self.port}/static"
+        return self.url("/static")
 
     @property
     def recipe_url(self) -> str:
-        return f"http://127.0.0.1:{self.port}/buy"
+        return self.url("/buy")
 
     def open_sale(self, stock: int) -> None:
         self.redis.command("DEL", "sale", "buyers", "queue")
@@ -51,6 +55,6 @@ def running_nginx(directory: Path, redis: Redis) -> Iterator[Nginx]:
     ) as process:
         try:
             wait_until((directory / "nginx.pid").exists, "nginx")  # It is written once the sockets are open.
-            yield Nginx(process.pid, port, redis)
+            yield Nginx(process.pid, port, redis, directory)
         finally:
             process.terminate()

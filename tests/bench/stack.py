@@ -95,6 +95,12 @@ class Stack:
             text=True,
         )
 
+    def restart(self, service: str, **settings: str) -> None:
+        """Each setting is named without its SECKILL_."""
+        self._environment |= {f"SECKILL_{name}": value for name, value in settings.items()}
+        self.command("stop", service)
+        self.command("start", service)
+
     def stop_worker(self) -> None:
         self.command("stop", "worker-1")
 

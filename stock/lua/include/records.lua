@@ -17,6 +17,7 @@ local pcall = pcall
 
 local NO_LINK = '\0\0\0\0\0\0\0\0' -- Ends the chain of a buyer's later orders.
 local ABANDONED = 'abandoned:'     -- Begins a buyer's field in SALE.
+local CHANGED = 'changed:'         -- Begins a note of changed items there.
 
 --#include line.lua
 
@@ -36,7 +37,7 @@ end
 local function load_sale(now)
     local f = call('HMGET', SALE, 'version', 'epoch', 'paused', 'starts_at', 'ends_at', 'limit',
                    'leased_until', 'closed_as', 'closed_until', 'vip_starts_at', 'shards', 'is_recounting',
-                   'closes_at', 'line_opens_at', 'quotas')
+                   'closes_at', 'line_opens_at', 'quotas', 'item_changes')
     if not f[1] then return nil end
     local starts_at, ends_at, vip_starts_at = tonumber(f[4]), tonumber(f[5]), tonumber(f[10])
     local state, opens_at = @SALE_OPEN@, math.huge
@@ -52,7 +53,8 @@ local function load_sale(now)
     return {version = tonumber(f[1]), epoch = tonumber(f[2]), state = state, opens_at = opens_at,
             limit = tonumber(f[6]), leased_until = tonumber(f[7]) or 0, shards = tonumber(f[11]),
             closed_as = tonumber(f[8]), closed_until = tonumber(f[9]) or 0, is_recounting = f[12],
-            closes_at = tonumber(f[13]) or 0, line_opens_at = tonumber(f[14]) or 0, quotas = f[15]}
+            closes_at = tonumber(f[13]) or 0, line_opens_at = tonumber(f[14]) or 0, quotas = f[15],
+            item_changes = tonumber(f[16])}
 end
 
 local function available(item)
@@ -86,6 +88,12 @@ local function store_items(items, leased_until)
         fields[#fields + 1] = pack('<@item_record.format@', @item_record.each(item.%)@) .. line
     end
     call('HSET', ITEMS, unpack(fields))
+
+    local changes = tonumber(call('HGET', SALE, 'item_changes'))
+    if not changes then return end
+    local skus = {}
+    for i = 1, #fields <= 2 * @FEW_ITEMS@ and #fields / 2 or 0 do skus[i] = fields[2 * i - 1] end
+    call('HSET', SALE, 'item_changes', changes + 1, CHANGED .. changes % @CHANGES_KEPT@, cmsgpack.pack(skus))
 end
 
 -- The lines of a packed order whose details end at `last`: each with its `sku`, and the units that it has `kept`.

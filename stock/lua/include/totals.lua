@@ -50,17 +50,17 @@ local function load_all_items()
 end
 
 local function sum_items()
-    local sum = decode_item(nil)
+    local sum, records = decode_item(nil), call('HVALS', ITEMS)
     sum.spare, sum.waiting, sum.unwritten, sum.served = 0, 0, 0, 0
-    for _, record in ipairs(call('HVALS', ITEMS)) do
-        local item = decode_item(record)
-        sum.stock, sum.spare = sum.stock + item.stock, sum.spare + math.max(0, available(item))
-        sum.unpaid, sum.paid = sum.unpaid + item.unpaid, sum.paid + item.paid
-        sum.orders, sum.versions = sum.orders + item.orders, sum.versions + item.versions
-        sum.written = sum.written + item.written
-        if item.line then
-            sum.waiting, sum.served = sum.waiting + item.line.waiting, sum.served + item.line.served
-            sum.unwritten = sum.unwritten + item.line.unwritten
+    for i = 1, #records do
+        local @item_record.each(%)@, line_at = unpack_record('<@item_record.format@', records[i])
+        sum.stock, sum.unpaid, sum.paid = sum.stock + stock, sum.unpaid + unpaid, sum.paid + paid
+        sum.orders, sum.versions, sum.written = sum.orders + orders, sum.versions + versions, sum.written + written
+        if allotment > unpaid + paid then sum.spare = sum.spare + allotment - unpaid - paid end
+        if line_at <= #records[i] then
+            local line = decode_line(records[i], line_at)
+            sum.waiting, sum.served = sum.waiting + line.waiting, sum.served + line.served
+            sum.unwritten = sum.unwritten + line.unwritten
         end
     end
     return sum

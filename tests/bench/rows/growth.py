@@ -1,10 +1,11 @@
-"""What an order costs the whole stack in a large shop, against one of a tenth the size."""
+"""What an order costs the whole stack in a large shop, against one of a tenth the size and against one hot sale."""
 
 import itertools
 import random
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from ..bench import Bench
 from ..checks import check_answered, require, wait_until
@@ -13,6 +14,8 @@ from ..results import PROCESSES, Comparison, Measure, Round
 from ..sale import Sale, await_outbox
 from ..stack import Stack, running_stack
 from ..wrk import Load
+from .forms import rehearsed
+from .purchases import WARM_UPS, commit_round
 
 ORDERS, ITEMS, SALES = 2_000_000, 1000, 1000
 STOCK = 10**7
@@ -22,7 +25,7 @@ ROUND_SECONDS = 2  # The small shop must stay small.
 class Shop:
     """Nine purchases in ten are for its main sale, evenly over the items. The rest go to its other sales."""
 
-    def __init__(self, stack: Stack, scale: float) -> None:
+    def __init__(self, stack: Stack, scale: float, orders: int) -> None:
         self._stack = stack
         self._crowds = itertools.count()
         self._main = Sale(stack, "main", STOCK, item_count=int(ITEMS * scale))
@@ -30,7 +33,7 @@ class Shop:
             self._others = list(
                 pool.map(lambda n: Sale(stack, f"sale-{n}", STOCK), range(1, int(SALES * scale)))
             )
-        self._fill(int(ORDERS * scale))
+        self._fill(orders)
 
     def _fill(self, orders: int) -> None:
         while (missing := orders - self._count_orders()) > 0:
@@ -70,8 +73,21 @@ class Shop:
 def growth(bench: Bench) -> Iterator[Comparison]:
     comparison = Comparison("Ten times the size", "a tenth of it", [Measure(processes=tuple(PROCESSES))])
     with running_stack(bench.directory / "small") as stack:
-        large, small = Shop(bench.stack, 1), Shop(stack, 0.1)
+        large, small = Shop(bench.stack, 1, ORDERS), Shop(stack, 0.1, ORDERS // 10)
         comparison.take_turns(large.round, small.round, warm_ups=1, rounds=bench.rounds)
         large.check()
         small.check()
+    yield comparison
+
+
+def many_sales(bench: Bench) -> Iterator[Comparison]:
+    """The hot sale has a stack of its own, so that it pays nothing for the others."""
+    comparison = Comparison(f"Among {SALES:,} open sales", "one hot sale", [Measure(processes=tuple(PROCESSES))])
+    with running_stack(bench.directory / "hot") as stack:
+        shop, hot = Shop(bench.stack, 1, orders=0), rehearsed(bench, stack)
+        hot = replace(hot, load=replace(hot.load, seconds=ROUND_SECONDS))
+        for _ in range(WARM_UPS):
+            commit_round(hot)
+        comparison.take_turns(shop.round, lambda: commit_round(hot), WARM_UPS, bench.rounds)
+        shop.check()
     yield comparison

@@ -41,11 +41,6 @@ def pay_for(bench: Bench, sale: Sale, order_ids: list[str]) -> Round:
     return result
 
 
-def pay_round(bench: Bench) -> Round:
-    sale, _, order_ids = sell(bench)
-    return pay_for(bench, sale, order_ids)
-
-
 def lone_wait(bench: Bench, order_id: str) -> float:
     time.sleep(LONE_PAUSE_SECONDS)
     began = time.monotonic()

@@ -9,7 +9,7 @@ const char *const outcome_names[] = {"accepted", "repeated", PURCHASE_PROBLEMS(P
 
 void outcomes_add(struct redis *redis, const char *sale_id, const int64_t counts[OUTCOME_COUNT],
                   redis_done_cb *done, void *arg) {
-    struct redis_call *command = stock_script(&script, sale_id);
+    struct redis_call *command = stock_script_on(&script, sale_id, KEY_SALE);
     redis_call_add(command, SLICE("add"));
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
         if (counts[outcome] == 0) continue;
@@ -29,7 +29,7 @@ static bool read_totals(const redisReply *reply, void *result) {
 
 void outcomes_read(struct redis *redis, const char *sale_id, struct outcome_totals *totals,
                    redis_done_cb *done, void *arg) {
-    struct redis_call *command = stock_script(&script, sale_id);
+    struct redis_call *command = stock_script_on(&script, sale_id, KEY_SALE);
     redis_call_add(command, SLICE("read"));
     for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++)
         redis_call_add(command, slice_of(outcome_names[outcome]));

@@ -40,6 +40,12 @@ struct redis_call *stock_shard_script(const struct redis_script *script, const c
     return stock_script(script, shard_tag(sale_id, shards, shard).text);
 }
 
+struct redis_call *stock_script_on(const struct redis_script *script, const char *tag, enum stock_key key) {
+    struct redis_call *call = redis_call_script(script);
+    redis_call_add_key(call, tag, key_names[key]);
+    return call;
+}
+
 struct redis_call *stock_command(const char *name, const char *tag, enum stock_key key) {
     struct redis_call *call = redis_call_command(name);
     redis_call_add_key(call, tag, key_names[key]);

@@ -67,8 +67,9 @@ static inline int shard_of(const struct order_id *id, int shards) {
 enum presence presence_of_both(enum presence a, enum presence b);
 enum presence presence_in_reply(const redisReply *reply, size_t index);
 
-/* Each starts a call: of a script with all of a shard's keys, or of a plain command on one key. */
+/* Each starts a call: of a script with all of a shard's keys, or of a script or a plain command on one. */
 struct redis_call *stock_script(const struct redis_script *script, const char *tag);
 struct redis_call *stock_shard_script(const struct redis_script *script, const char *sale_id, int shards,
                                       int shard);
+struct redis_call *stock_script_on(const struct redis_script *script, const char *tag, enum stock_key key);
 struct redis_call *stock_command(const char *name, const char *tag, enum stock_key key);

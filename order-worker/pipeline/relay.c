@@ -12,6 +12,7 @@
 #include "stock/apply.h"
 
 enum { POLL_MS = 500, ACTIVITY_POLL_MS = 250, STRAGGLERS_MS = 500, WATCH_MS = 2000, IDLE_WATCH_MS = 15000 };
+enum { CALL_COSTS_ORDERS = 16 };
 
 METRIC(incomplete, "seckill_events_incomplete",
        "1 while the topic of events lacks some that a rebuild would need.", METRIC_GAUGE, .label = NULL)
@@ -44,15 +45,19 @@ static void apply_gathered(struct context *context, struct relay *relay) {
 static bool deliver_to_redis(struct context *context, struct relay *relay) {
     struct unpacker in = {.rest = buffer_slice(&relay->delivery.changes)};
     bool is_delivered = true;
+    size_t unanswered = 0; /* Redis's work for the calls that have been sent, in orders. */
     while ((is_delivered || redis_is_up(sync_redis_client(context->redis))) && in.rest.len > 0 &&
            !in.failed) {
         struct change change;
         change_log_read(&in, &change);
-        /* One call at a time, so that buyers' calls get their turn in between. */
-        if (relay->gathered_count == STOCK_MAX_BATCH ||
-            strcmp(relay->gathered->sale, change.order.sale) != 0) {
+        if (relay->gathered_count == STOCK_MAX_BATCH || strcmp(relay->gathered->sale, change.order.sale) != 0) {
+            unanswered += CALL_COSTS_ORDERS + relay->gathered_count;
             apply_gathered(context, relay);
+        }
+        /* About one full call at a time, so that buyers' calls get their turn in between. */
+        if (unanswered >= STOCK_MAX_BATCH) {
             is_delivered &= sync_redis_wait(context->redis);
+            unanswered = 0;
         }
         if (change.sale != NULL) {
             if (strcmp(change.sale->redis_pool, redis_pool_name(context->redis->pool)) == 0)

@@ -21,8 +21,8 @@
 
 #include <sys/param.h>
 
-/* The pause between rounds is a millisecond for each sale, within these bounds, which limits their cost. */
-enum { MIN_PAUSE_MS = 2000, MAX_PAUSE_MS = 15000 };
+/* The pause between rounds is so much for each sale, within these bounds, which limits their cost. */
+enum { PAUSE_MS_A_SALE = 10, MIN_PAUSE_MS = 2000, MAX_PAUSE_MS = 15000 };
 enum { SCRUB_SALES = 4, SCRUB_RECORDS = 500 }; /* In each round, and of each of those sales. */
 enum { MAX_RECENT = 16, RECENT_US = 60000000 };
 
@@ -231,7 +231,7 @@ static bool read_next_page(struct ledger *ledger, struct compare *compare) {
     compare->seen_count += (int64_t)compare->page.count;
     if (compare->page.count == SALE_SUMMARIES_MAX) return true;
     compare->round_due_us =
-        clock_monotonic_us() + MIN(MAX(compare->seen_count, MIN_PAUSE_MS), MAX_PAUSE_MS) * 1000;
+        clock_monotonic_us() + MIN(MAX(compare->seen_count * PAUSE_MS_A_SALE, MIN_PAUSE_MS), MAX_PAUSE_MS) * 1000;
     compare->seen_count = 0;
     return true;
 }

@@ -1,5 +1,8 @@
 /* The `webhooks` job posts each event to the shop, at least once. A step records the webhooks that have
- * ended, and starts as many more. A worker with no URL only abandons those that are too old. */
+ * ended, leases more and sends them. A worker with no URL only abandons those that are too old.
+ *
+ * A transaction costs as much as 50 webhooks. So while the receiver is quick, a step leases more than can be in
+ * flight at once: as many as it is likely to take within AHEAD_MS. */
 #include "order-worker/ledger/outbox/webhooks.h"
 #include "common/base/clock.h"
 #include "common/http/client/sender.h"
@@ -11,10 +14,12 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 enum {
     POLL_MS = 200,
     GATHER_MS = 20,
+    AHEAD_MS = 50,
     TIDY_MS = 2000,
     LEASE_MARGIN_MS = 5000,
     FAREWELL_MS = 1000,
@@ -34,6 +39,7 @@ struct sender {
     struct http_sender *http_sender; /* NULL without a URL. */
     struct signer *signer;
     struct webhook_round round;
+    size_t ahead; /* How many to lease beyond those that can start at once. */
     unsigned outages, refusals;             /* Since the last delivery. */
     int64_t resume_us, tidy_us, warning_us; /* When each may next happen. */
 };
@@ -96,7 +102,7 @@ static void note_ending(struct sender *sender, const struct http_send_result *en
 
 /* Waits up to `first_ms` for a webhook to end, and then `rest_ms` for more, so a hung one delays none. */
 static void await_endings(struct sender *sender, int64_t first_ms, int64_t rest_ms) {
-    int64_t until_us = in_ms(first_ms);
+    int64_t until_us = in_ms(sender->round.result_count == 0 ? first_ms : rest_ms);
     struct http_send_result ending;
     while (count_in_flight(sender) > 0 && http_sender_await(sender->http_sender, until_us, &ending)) {
         if (sender->round.result_count == 0) until_us = in_ms(rest_ms);
@@ -104,35 +110,61 @@ static void await_endings(struct sender *sender, int64_t first_ms, int64_t rest_
     }
 }
 
-/* Keeps the results until the ledger has recorded them, and starts no new webhook before that. */
-static bool exchange(struct context *context, struct sender *sender, size_t wanted) {
+/* Starts each leased webhook as a place comes free, for up to POLL_MS, or until the receiver needs a pause. */
+static void start_leased(struct sender *sender) {
     struct webhook_round *round = &sender->round;
+    int64_t until_us = in_ms(POLL_MS);
+    while (round->started_count < round->leased_count) {
+        if (http_sender_capacity_left(sender->http_sender) == 0) {
+            struct http_send_result ending;
+            if (!http_sender_await(sender->http_sender, until_us, &ending)) return;
+            note_ending(sender, &ending);
+            if (clock_monotonic_us() > until_us || clock_monotonic_us() < sender->resume_us) return;
+        }
+        const struct webhook *webhook = &round->leased[round->started_count++];
+        struct slice body = buffer_slice(&webhook->body);
+        struct curl_slist *headers =
+            signer_headers(sender->signer, buffer_slice(&webhook->event_id), clock_now_ms(), body);
+        http_sender_start(sender->http_sender, webhook->row_id, headers, body);
+    }
+}
+
+/* Keeps the results until the ledger has recorded them, and leases no new webhook before that. */
+static bool exchange(struct context *context, struct webhook_round *round, size_t wanted) {
     round->wanted = wanted;
     round->has_split_rows = false;
-    if (wanted + round->result_count == 0) return true;
-    if (!webhooks_exchange(context->ledger, round)) return false;
-    round->result_count = 0;
-    for (const struct webhook *at = round->leased; at < round->leased + round->leased_count; at++) {
-        struct slice body = buffer_slice(&at->body);
-        struct curl_slist *headers =
-            signer_headers(sender->signer, buffer_slice(&at->event_id), clock_now_ms(), body);
-        http_sender_start(sender->http_sender, at->row_id, headers, body);
-    }
-    return true;
+    return wanted + round->result_count + (round->leased_count - round->started_count) == 0 ||
+           webhooks_exchange(context->ledger, round);
+}
+
+static size_t count_wanted(const struct sender *sender) {
+    if (clock_monotonic_us() < sender->resume_us) return 0;
+    return http_sender_capacity_left(sender->http_sender) + sender->ahead;
+}
+
+static void send_leased(struct sender *sender) {
+    int64_t began_us = clock_monotonic_us();
+    size_t earlier = sender->round.result_count;
+    start_leased(sender);
+    await_endings(sender, POLL_MS, GATHER_MS);
+    size_t ended = sender->round.result_count - earlier;
+    size_t likely = ended * AHEAD_MS * 1000 / (size_t)(clock_monotonic_us() - began_us + 1);
+    bool is_taking_all = sender->outages + sender->refusals == 0;
+    sender->ahead = is_taking_all ? MIN(MIN(likely, 2 * ended), WEBHOOKS_MAX_LEASED - WEBHOOKS_MAX_AT_ONCE) : 0;
 }
 
 static enum step step(struct context *context, void *state) {
     struct sender *sender = state;
+    struct webhook_round *round = &sender->round;
     bool is_well = clock_monotonic_us() < sender->tidy_us || tidy(context, sender);
     if (sender->http_sender != NULL) {
-        size_t wanted =
-            clock_monotonic_us() < sender->resume_us ? 0 : http_sender_capacity_left(sender->http_sender);
-        is_well = is_well && exchange(context, sender, wanted);
-        await_endings(sender, POLL_MS, GATHER_MS);
+        is_well = is_well && exchange(context, round, count_wanted(sender));
+        if (!is_well) round->leased_count = round->started_count; /* The others' leases may have run out. */
+        send_leased(sender);
     }
     if (!is_well) return STEP_FAILED;
-    bool is_busy = sender->http_sender != NULL && count_in_flight(sender) + sender->round.result_count > 0;
-    return is_busy || sender->round.has_split_rows ? STEP_BUSY : STEP_IDLE;
+    bool is_busy = sender->http_sender != NULL && count_in_flight(sender) + round->result_count > 0;
+    return is_busy || round->has_split_rows ? STEP_BUSY : STEP_IDLE;
 }
 
 static void open_job(struct context *context, void *state) {
@@ -150,7 +182,7 @@ static void close_job(struct context *context, void *state) {
     struct sender *sender = state;
     if (sender->http_sender == NULL) return;
     await_endings(sender, FAREWELL_MS, FAREWELL_MS);
-    exchange(context, sender, 0);
+    exchange(context, &sender->round, 0);
     http_sender_free(sender->http_sender);
     signer_free(sender->signer);
     webhook_round_free(&sender->round);

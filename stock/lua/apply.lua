@@ -23,6 +23,7 @@ local function apply_order(entry, tag, field)
     if holding >= @PACKED_WITH_LINE@ then holding, line, order_lines = split_holding(holding, entry) end
     local abandoned = field and field ~= tag and is_abandoned(entry, @order_entry.sku.at@, holding, line) and 1 or 0
     local old = field and orders[field]
+    local item = old and (items[sku] or find_item(sku))
 
     if not field then
         add_first_order(tag, sub(entry, @order_entry.link.at@))
@@ -53,7 +54,6 @@ local function apply_order(entry, tag, field)
             count_abandoned(tag, abandoned - (was_abandoned and 1 or 0))
         end
         if old_version == 0 and old_created_at <= cohort_until then cohort_written = cohort_written + 1 end
-        local item = items[sku]
         if item and holding == old_holding and quantity == old_quantity and sku == old_sku and
             not (line or old_line or order_lines or old_lines) then -- As for every queued order that is written.
             item.written = item.written + (old_version == 0 and 1 or 0)

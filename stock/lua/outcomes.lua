@@ -1,12 +1,12 @@
 #!lua flags=allow-oom
 -- The totals of a sale's outcomes, kept in SALE so that they leave Redis with the sale.
 -- ARGV: 'add', and each outcome's name and count. Or 'read' and names, which returns the time and the totals.
---#include include/records.lua
+--#include include/server.lua
 
-local FIELD = 'outcome:'
+local call, SALE, FIELD = redis.call, KEYS[1], 'outcome:'
 
 if ARGV[1] == 'add' then
-    if not is_whole() then return 0 end
+    if call('HEXISTS', SALE, 'version') == 0 then return 0 end
     for i = 2, #ARGV, 2 do call('HINCRBY', SALE, FIELD .. ARGV[i], ARGV[i + 1]) end
     return 1
 end

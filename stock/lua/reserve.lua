@@ -242,8 +242,9 @@ end
 local function accept_plain(entry, buyer_tag)
     local asked, quantity, sku = unpack_record('<B@packed_head.quantity.format@@packed_head.sku.format@c0',
                                                entry, @order_entry.holding.at@)
-    local item = items[sku]
-    if asked ~= @HOLDING_UNPAID@ or not item or item.line or now < item.sold_out_until then return nil end
+    if asked ~= @HOLDING_UNPAID@ or sku == '' then return nil end
+    local item = items[sku] or item_of(sku)
+    if item.line or now < item.sold_out_until then return nil end
     local unpaid = item.unpaid + quantity
     if unpaid + item.paid > item.allotment then return nil end
     if quantity > 1 and (sale.limit > 0 and quantity > sale.limit or item.limit > 0 and quantity > item.limit) then

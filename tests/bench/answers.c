@@ -8,11 +8,15 @@
 
 enum { READ_BYTES = 8192 };
 
+/* From many addresses of 127.0.0.0/8 in turn, as one alone would run short of ports. */
 int open_connection(int port, int epoll, void *owner) {
+    static uint32_t count;
+    struct sockaddr_in source = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK + count++ % 250)}};
     struct sockaddr_in address = {
         .sin_family = AF_INET, .sin_port = htons((uint16_t)port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     int fd = socket(AF_INET, SOCK_STREAM, 0);
-    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) != 0 ||
+    if (fd < 0 || setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &(int){1}, sizeof(int)) != 0 ||
+        bind(fd, (struct sockaddr *)&source, sizeof source) != 0 || connect(fd, (struct sockaddr *)&address, sizeof address) != 0 ||
         epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {owner}}) != 0) {
         err(EXIT_FAILURE, "cannot connect");
     }

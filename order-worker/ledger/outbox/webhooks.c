@@ -135,6 +135,15 @@ static void record_results(struct db *db, const struct webhook_round *round) {
     query_run(db);
 }
 
+static void give_back(struct db *db, const int64_t *row_ids, size_t count) {
+    query_begin(db, "UPDATE webhooks SET due_at = created_at, attempts = attempts - 1 WHERE id = ANY ($1)");
+    for (size_t i = 0; i < count; i++) {
+        query_add_row(db);
+        query_put_integer(db, row_ids[i]);
+    }
+    query_run(db);
+}
+
 /* Leases as many webhooks as the round still wants. */
 static void lease(struct db *db, struct webhook_round *round, bool only_urgent) {
     if (round->leased_count == round->wanted) return;
@@ -153,23 +162,38 @@ static void lease(struct db *db, struct webhook_round *round, bool only_urgent) 
     }
 }
 
-static void exchange(struct txn *txn, void *arg) {
+struct exchange {
+    struct webhook_round *round;
+    int64_t unstarted[WEBHOOKS_MAX_LEASED];
+    size_t unstarted_count;
+};
+
+static void record_and_lease(struct txn *txn, void *arg) {
     struct db *db = txn->db;
-    struct webhook_round *round = arg;
+    const struct exchange *exchange = arg;
+    struct webhook_round *round = exchange->round;
     db_script(db, DB_ASYNC_COMMIT);
     record_results(db, round);
+    give_back(db, exchange->unstarted, exchange->unstarted_count);
     round->leased_count = 0;
     round->has_split_rows = false;
     if (round->wanted > 0 && db_script(db, webhooks_urgent_sql)) lease(db, round, true);
     lease(db, round, false);
 }
 
+/* If this fails, the leases of those that were not started run out. */
 bool webhooks_exchange(struct ledger *ledger, struct webhook_round *round) {
-    return ledger_transact(ledger, exchange, round);
+    struct exchange exchange = {.round = round};
+    for (size_t i = round->started_count; i < round->leased_count; i++)
+        exchange.unstarted[exchange.unstarted_count++] = round->leased[i].row_id;
+    round->started_count = 0;
+    bool is_done = ledger_transact(ledger, record_and_lease, &exchange);
+    *(is_done ? &round->result_count : &round->leased_count) = 0;
+    return is_done;
 }
 
 void webhook_round_free(struct webhook_round *round) {
-    for (size_t i = 0; i < WEBHOOKS_MAX_AT_ONCE; i++) {
+    for (size_t i = 0; i < WEBHOOKS_MAX_LEASED; i++) {
         buffer_free(&round->leased[i].event_id);
         buffer_free(&round->leased[i].body);
     }

@@ -6,6 +6,7 @@
 #include "order-worker/ledger/ledger.h"
 
 #define WEBHOOKS_MAX_AT_ONCE 256
+#define WEBHOOKS_MAX_LEASED 512 /* By one worker: those that it is sending, and those that are next. */
 #define WEBHOOKS_PATIENCE_MS (INT64_C(72) * 3600 * 1000)
 
 /* Makes every process queue webhooks for the next WEBHOOKS_PATIENCE_MS. As a ledger's `on_connect`, it runs
@@ -29,17 +30,20 @@ struct webhook_result {
 
 /* Starts zeroed. */
 struct webhook_round {
-    struct webhook_result results[WEBHOOKS_MAX_AT_ONCE];
+    struct webhook_result results[WEBHOOKS_MAX_LEASED];
     size_t result_count;
     size_t wanted;
     int64_t lease_ms;
     struct event_filter filter;
     bool has_split_rows; /* If so, more may wait, even if the filter has left none to lease. */
-    struct webhook leased[WEBHOOKS_MAX_AT_ONCE];
+    struct webhook leased[WEBHOOKS_MAX_LEASED]; /* In the order in which to send them. */
     size_t leased_count;
+    size_t started_count; /* The caller counts these. */
 };
 
-/* Records the results, and leases up to `wanted` webhooks: first the urgent ones, then the oldest. */
+/* Records the results, gives back the leased webhooks that were not started, and leases up to `wanted`: first
+ * the urgent ones, then the oldest. Afterwards no result is left, and none has been started. After a failure,
+ * none is leased. */
 bool webhooks_exchange(struct ledger *ledger, struct webhook_round *round);
 void webhook_round_free(struct webhook_round *round);
 

@@ -44,6 +44,13 @@ local function item_of(sku)
     return items[sku]
 end
 
+-- The same, but nil for an item that the shard lacks.
+local function find_item(sku)
+    local record = call('HGET', ITEMS, sku)
+    is_item[sku], items[sku] = record ~= false, record and decode_item(record) or nil
+    return items[sku]
+end
+
 local function put_order(field, record)
     write_count = write_count + 2
     orders[field], order_writes[write_count - 1], order_writes[write_count] = record, field, record

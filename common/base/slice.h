@@ -36,7 +36,7 @@ static inline bool slice_equals(struct slice a, struct slice b) {
 }
 
 static inline bool slice_equals_nocase(struct slice a, struct slice b) {
-    return a.len == b.len && (a.len == 0 || strncasecmp(a.data, b.data, a.len) == 0);
+    return slice_equals(a, b) || (a.len == b.len && strncasecmp(a.data, b.data, a.len) == 0);
 }
 
 /* Copies to a C string. False, with nothing copied, if it does not fit in `size` bytes. */

@@ -8,6 +8,7 @@
 /* The part of the answer that cannot change during one lease. Its JSON object is left open. */
 struct public_view {
     struct buffer json;
+    size_t len; /* Each answer writes the rest after this. */
     int64_t lease_read_us;
 };
 
@@ -43,16 +44,18 @@ static void answer_with_sale(struct buyer_request *request) {
     static const struct sale_attachment type = {ATTACHED_PUBLIC_VIEW, sizeof(struct public_view), clear_view};
     const struct lease *lease = &request->sale->lease;
     struct public_view *view = sale_attached(request->sale, &type);
-    if (view->lease_read_us != lease->read_us) write_view(lease, &view->json);
-    view->lease_read_us = lease->read_us;
+    struct buffer *body = &view->json;
+    if (view->lease_read_us != lease->read_us) {
+        write_view(lease, body);
+        view->len = body->len;
+        view->lease_read_us = lease->read_us;
+    }
 
-    struct buffer *body = &request->context->body;
-    body->len = 0;
-    buffer_add(body, buffer_slice(&view->json));
+    body->len = view->len;
     json_put_string(body, "state", state_names[lease_state_now(lease, LANE_ORDINARY)]);
     json_put_time(body, "now", lease_now_ms(lease));
     json_end_object(body);
-    request_answer_json(request, 200, SLICE("Cache-Control: public, max-age=1\r\n"));
+    request_answer_with(request, 200, SLICE("Cache-Control: public, max-age=1\r\n"), buffer_slice(body));
 }
 
 void sales_get(struct api *api, struct buyer_request *request, const struct http_request *http) {

@@ -168,9 +168,12 @@ static void count_purchase(const struct buyer_request *request, enum outcome out
     if (request->sale != NULL) sale_count_outcome(request->sale, outcome);
 }
 
+void request_answer_with(struct buyer_request *request, int status, struct slice headers, struct slice json) {
+    answer_and_free(request, &(struct http_response){status, "application/json", headers, json});
+}
+
 void request_answer_json(struct buyer_request *request, int status, struct slice headers) {
-    struct slice body = buffer_slice(&request->context->body);
-    answer_and_free(request, &(struct http_response){status, "application/json", headers, body});
+    request_answer_with(request, status, headers, buffer_slice(&request->context->body));
 }
 
 void request_answer_order(struct buyer_request *request, int status) {

@@ -85,6 +85,7 @@ struct error_response request_over_quota(struct buyer_request *request, int64_t 
 /* Pays for one call that is made whatever the quota says. */
 void request_charge_quota(struct buyer_request *request);
 
+void request_answer_with(struct buyer_request *request, int status, struct slice headers, struct slice json);
 void request_answer_json(struct buyer_request *request, int status, struct slice headers); /* Sends `body`. */
 void request_answer_order(struct buyer_request *request, int status);
 void request_answer_error(struct buyer_request *request, struct error_response error);

@@ -34,7 +34,7 @@ static enum step step(struct context *context, void *state) {
     if (!context->is_worker_ready) return STEP_IDLE;
     struct index_step next;
     if (advance(context->ledger, &next, context->is_stopping))
-        return next.statement[0] != '\0' ? STEP_BUSY : STEP_IDLE;
+        return next.name == NULL ? STEP_UNUSED : next.statement[0] != '\0' ? STEP_BUSY : STEP_IDLE;
     return *context->is_stopping ? STEP_IDLE : STEP_FAILED;
 }
 

@@ -7,7 +7,7 @@
 enum step {
     STEP_BUSY,   /* There is more to do: step again at once. */
     STEP_IDLE,   /* Step again after `idle_ms`. */
-    STEP_UNUSED, /* No sale needs this job: step again after five times that. */
+    STEP_UNUSED, /* Nothing needs this job: step again after five times that. */
     STEP_FAILED, /* The context's error says why. Nothing is lost: the step is retried after a backoff. */
 };
 

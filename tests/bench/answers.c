@@ -44,7 +44,7 @@ long status_of(const char *answer) {
 }
 
 struct slice header_of(const char *answer, const char *name) {
-    const char *at = strstr(answer, name);
+    const char *at = strcasestr(answer, name);
     if (at == NULL) errx(EXIT_FAILURE, "an answer lacks %s", name);
     at += strlen(name);
     return slice_bytes(at, strcspn(at, "\r"));

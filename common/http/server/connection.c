@@ -125,8 +125,10 @@ static void destroy(struct connection *connection) {
 /* Sending. */
 
 /* Returns how many bytes the socket took. An error closes the socket. */
-static size_t send_some(struct connection *connection, struct slice bytes) {
-    ssize_t sent = send(connection->fd, bytes.data, bytes.len, MSG_NOSIGNAL);
+static size_t send_some(struct connection *connection, struct slice bytes, struct slice more) {
+    struct iovec parts[] = {{(void *)bytes.data, bytes.len}, {(void *)more.data, more.len}};
+    ssize_t sent = more.len == 0 ? send(connection->fd, bytes.data, bytes.len, MSG_NOSIGNAL)
+                                 : sendmsg(connection->fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
     if (sent >= 0) return (size_t)sent;
     if (!would_block()) close_socket(connection);
     return 0;
@@ -137,7 +139,7 @@ static void on_writable(evutil_socket_t fd, short events, void *arg) {
     struct connection *connection = arg;
     connection->is_in_turn = true;
     struct slice unsent = slice_after(buffer_slice(&connection->output), connection->output_sent);
-    size_t sent = send_some(connection, unsent);
+    size_t sent = send_some(connection, unsent, SLICE(""));
     connection->output_sent += sent;
     if (sent > 0) deadline_cancel(&connection->deadline); /* Only a client that stalls runs out of time. */
     if (sent == unsent.len) drop_output(connection);
@@ -145,17 +147,22 @@ static void on_writable(evutil_socket_t fd, short events, void *arg) {
 }
 
 /* Copies what the socket does not take at once. Does nothing on a lost connection. */
-static void send_bytes(struct connection *connection, struct slice bytes) {
-    if (connection->fd >= 0 && connection->output.len == 0)
-        bytes = slice_after(bytes, send_some(connection, bytes));
-    if (connection->fd < 0 || bytes.len == 0) return;
+static void send_both(struct connection *connection, struct slice bytes, struct slice more) {
+    size_t sent = connection->fd >= 0 && connection->output.len == 0 ? send_some(connection, bytes, more) : 0;
+    if (connection->fd < 0 || sent == bytes.len + more.len) return;
 
-    buffer_add(&connection->output, bytes);
+    size_t sent_of_bytes = sent < bytes.len ? sent : bytes.len;
+    buffer_add(&connection->output, slice_after(bytes, sent_of_bytes));
+    buffer_add(&connection->output, slice_after(more, sent - sent_of_bytes));
     if (connection->writable != NULL) return;
     struct event_base *base = loop_base(connection->set->loop);
     connection->writable =
         must(event_new(base, connection->fd, EV_WRITE | EV_PERSIST, on_writable, connection));
     if (event_add(connection->writable, NULL) != 0) close_socket(connection);
+}
+
+static void send_bytes(struct connection *connection, struct slice bytes) {
+    send_both(connection, bytes, SLICE(""));
 }
 
 /* Receiving. */
@@ -379,7 +386,8 @@ static void send_response(struct connection *connection, const struct http_respo
     /* HTTP/1.0 has no chunks, so closing the connection is what ends a stream. */
     if (set->is_draining || (is_stream && exchange->is_http10)) exchange->keeps_alive = false;
     connection->is_closing = !exchange->keeps_alive;
-    send_bytes(connection, response_render(&set->renderer, exchange, response, is_stream));
+    struct slice rest, first = response_render(&set->renderer, exchange, response, is_stream, &rest);
+    send_both(connection, first, rest);
 }
 
 static void end_exchange(struct connection *connection) {

@@ -2,6 +2,8 @@
 
 #include "common/json/write.h"
 
+enum { MAX_COPIED_BYTES = 1536 }; /* Up to here, a copy costs less than sending from two places. */
+
 static const char *reason_phrase(int status) {
     switch (status) {
     case 200: return "OK";
@@ -45,7 +47,7 @@ static struct slice date_line(struct renderer *renderer) {
 }
 
 struct slice response_render(struct renderer *renderer, const struct http_exchange *exchange,
-                             const struct http_response *response, bool is_stream) {
+                             const struct http_response *response, bool is_stream, struct slice *rest) {
     struct buffer *out = &renderer->message;
     out->len = 0;
     buffer_add(out, SLICE("HTTP/1.1 "));
@@ -74,7 +76,11 @@ struct slice response_render(struct renderer *renderer, const struct http_exchan
     }
     if (is_stream && !exchange->is_http10) buffer_add(out, SLICE("Transfer-Encoding: chunked\r\n"));
     buffer_add(out, SLICE("\r\n"));
-    if (has_body && !exchange->omits_body) buffer_add(out, response->body);
+    *rest = has_body && !exchange->omits_body ? response->body : SLICE("");
+    if (rest->len <= MAX_COPIED_BYTES) {
+        buffer_add(out, *rest);
+        *rest = SLICE("");
+    }
     return buffer_slice(out);
 }
 

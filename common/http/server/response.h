@@ -25,7 +25,8 @@ struct renderer {
     char date_line[sizeof "Date: Thu, 01 Jan 1970 00:00:00 GMT\r\n"];
 };
 
-/* Both results are valid until the renderer's next use. A stream's response is only its head. */
+/* Both results are valid until the renderer's next use. A stream's response is only its head. A long body
+ * is not copied, and must be sent as `rest`. */
 struct slice response_render(struct renderer *renderer, const struct http_exchange *exchange,
-                             const struct http_response *response, bool is_stream);
+                             const struct http_response *response, bool is_stream, struct slice *rest);
 struct slice response_render_chunk(struct renderer *renderer, struct slice bytes);

@@ -54,7 +54,8 @@ static struct entry_lines {
 static int compare(const void *a, const void *b, void *untyped_key) {
     const struct entry_line *left = a, *right = b;
     enum deltas_key key = *(const enum deltas_key *)untyped_key;
-    int sign = strcmp(left->entry->order.sale, right->entry->order.sale);
+    bool is_same_sale = left->entry->sale != NULL && left->entry->sale == right->entry->sale;
+    int sign = is_same_sale ? 0 : strcmp(left->entry->order.sale, right->entry->order.sale);
     if (sign == 0 && key & BY_BUYER)
         sign = memcmp(left->entry->order.id.bytes, right->entry->order.id.bytes, BUYER_TAG_BYTES);
     if (sign == 0 && key & BY_ITEM) sign = strcmp(left->sku, right->sku);
@@ -66,10 +67,13 @@ static struct deltas deltas_make(enum deltas_key key, struct entry_lines lines,
                                  bool (*wanted)(const struct entry_line *line)) {
     struct entry_line *sorted = alloc_zeroed(lines.count, sizeof *sorted);
     size_t found = 0, distinct = 0;
-    for (size_t i = 0; i < lines.count; i++) {
-        if (wanted(&lines.each[i])) sorted[found++] = lines.each[i];
+    bool is_sorted = true; /* As a hot item's batch is, by every key. */
+    for (const struct entry_line *line = lines.each; line < lines.each + lines.count; line++) {
+        if (!wanted(line)) continue;
+        is_sorted = is_sorted && (found == 0 || compare(&sorted[found - 1], line, &key) <= 0);
+        sorted[found++] = *line;
     }
-    qsort_r(sorted, found, sizeof *sorted, compare, &key);
+    if (!is_sorted) qsort_r(sorted, found, sizeof *sorted, compare, &key);
     for (size_t i = 0; i < found; i++) {
         if (i == 0 || compare(&sorted[i - 1], &sorted[i], &key) != 0) sorted[distinct++] = sorted[i];
     }

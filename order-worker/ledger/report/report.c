@@ -119,9 +119,9 @@ static int64_t choose_bucket_seconds(int64_t span_ms) {
     return choices[i];
 }
 
-/* Reads a bucket's number. */
+/* Reads a bucket's start. */
 static struct time_bucket *get_bucket(struct db *db, struct sale_figures *figures) {
-    int64_t at_ms = query_get_integer(db) * figures->bucket_seconds * 1000;
+    int64_t at_ms = query_get_time(db);
     size_t i = figures->bucket_count;
     while (i > 0 && figures->buckets[i - 1].at_ms > at_ms) i--;
     if (i > 0 && figures->buckets[i - 1].at_ms == at_ms) return &figures->buckets[i - 1];

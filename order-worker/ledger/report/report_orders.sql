@@ -1,3 +1,3 @@
 -- The orders of the sale $1, whose ids run from $2 to $3, in each $4 seconds since 1970.
-SELECT floor(date_part('epoch', created_at) / $4)::bigint AS bucket, count(*)
+SELECT date_bin($4 * interval '1 second', created_at, 'epoch') AS bucket, count(*)
 FROM orders WHERE id BETWEEN $2 AND $3 AND sale = $1 GROUP BY bucket

@@ -2,8 +2,10 @@
 -- 2% longer than the one before, which bounds their number however long the sale lasts.
 WITH holds AS (
     SELECT item, floor(50 * ln(1 + 1000 * date_part('epoch', held_at - $5))) AS taken_in,
-           floor(50 * ln(1 + 1000 * date_part('epoch', greatest(held_at, CASE
-               WHEN restocked > 0 THEN updated_at ELSE least(updated_at, pay_by) END) - $5))) AS returned_in,
+           CASE WHEN restocked > 0 OR status IN ('expired', 'cancelled') THEN
+               floor(50 * ln(1 + 1000 * date_part('epoch', greatest(held_at, CASE
+                   WHEN restocked > 0 THEN updated_at ELSE least(updated_at, pay_by) END) - $5)))
+           END AS returned_in,
            sum(units) AS taken, max(held_at) AS last_at,
            sum(CASE WHEN status IN ('expired', 'cancelled') THEN units ELSE restocked END) AS returned
     FROM

@@ -87,9 +87,10 @@ static void read_items(const redisReply *reply, const struct lease_shard *shard,
     const struct sale *sale = renewal->sale;
     const redisReply *items = redis_reply_array(reply, REPLY_ITEMS);
     bool only_changed = redis_reply_integer(reply, REPLY_ONLY_CHANGED) == 1;
-    reading->items = (struct items_read){.changes = redis_reply_integer(reply, REPLY_ITEM_CHANGES),
-                                         .all_read_us = only_changed ? shard->items.all_read_us : renewal->lease->sent_us,
-                                         .may_refuse = redis_reply_integer(reply, REPLY_ITEMS_REFUSE) == 1};
+    reading->items =
+        (struct items_read){.changes = redis_reply_integer(reply, REPLY_ITEM_CHANGES),
+                            .all_read_us = only_changed ? shard->items.all_read_us : renewal->lease->sent_us,
+                            .may_refuse = redis_reply_integer(reply, REPLY_ITEMS_REFUSE) == 1};
     if (only_changed && items->elements == 0) return;
     reading->counts = alloc_resize(NULL, sale->item_count, sizeof *reading->counts);
     if (only_changed) {
@@ -122,9 +123,9 @@ static bool read_shard(const redisReply *reply, void *result) {
     reading->epoch = redis_reply_integer(reply, REPLY_EPOCH);
     struct lease_shard *shard = renewal->lease->shards[reading - renewal->readings];
     read_items(reply, shard, reading);
-    follow_winners(
-        shard, redis_reply_integer(reply, REPLY_WINNERS_TOTAL),
-        redis_reply_integer(reply, REPLY_WINNERS_OFFSET), redis_reply_slice(reply, REPLY_WINNERS_TAIL));
+    follow_winners(shard, redis_reply_integer(reply, REPLY_WINNERS_TOTAL),
+                   redis_reply_integer(reply, REPLY_WINNERS_OFFSET),
+                   redis_reply_slice(reply, REPLY_WINNERS_TAIL));
     return true;
 }
 
@@ -149,7 +150,8 @@ static void ask_shard(struct renewal *renewal, int64_t known_version, struct red
     struct redis_call *command = stock_script(&script, reading->tag.text);
     const int64_t arguments[] = {[KNOWN_EPOCH] = shard->epoch,
                                  [KNOWN_VERSION] = known_version,
-                                 [KNOWN_ITEM_CHANGES] = may_follow_changes(renewal, shard) ? shard->items.changes : -1,
+                                 [KNOWN_ITEM_CHANGES] =
+                                     may_follow_changes(renewal, shard) ? shard->items.changes : -1,
                                  [KNOWN_ITEMS_REFUSE] = shard->items.may_refuse,
                                  [KNOWN_WINNERS_BYTES] = shard->winners_bytes,
                                  [WANTS_WINNERS] = lease->wants_winners};
@@ -225,7 +227,13 @@ static void on_home_read(bool ok, void *arg) {
 
 void lease_renew(struct redis *redis, struct lease *lease, redis_done_cb *done, void *arg) {
     struct renewal *renewal = must(malloc(sizeof *renewal));
-    *renewal = (struct renewal){redis, lease, done, arg, .sale = lease->sale, .length_ms = STOCK_LEASE_MS, .rereads_left = REREADS_AT_ONCE};
+    *renewal = (struct renewal){redis,
+                                lease,
+                                done,
+                                arg,
+                                .sale = lease->sale,
+                                .length_ms = STOCK_LEASE_MS,
+                                .rereads_left = REREADS_AT_ONCE};
     lease->sent_us = clock_monotonic_us();
     ask_shard(renewal, lease->sale != NULL ? lease->sale->version : 0,
               redis_group_new(on_home_read, renewal));
@@ -293,7 +301,8 @@ bool lease_shows_excess(const struct lease *lease, const struct order *order, en
     const struct sale *sale = lease->sale;
     bool is_cart = order_is_cart(order), is_draw_open = lease_shows_open_draw(lease);
     *line = 0;
-    if (order->quantity == 1 || state_for(lease->shards[shard_of(&order->id, sale->shards)], lane) != SALE_OPEN)
+    if (order->quantity == 1 ||
+        state_for(lease->shards[shard_of(&order->id, sale->shards)], lane) != SALE_OPEN)
         return false;
     *outcome = is_cart && is_draw_open ? RESERVE_CART_IN_DRAW : RESERVE_SALE_LIMIT;
     if (*outcome == RESERVE_CART_IN_DRAW || exceeds(order->quantity, sale->per_buyer_limit)) return true;

@@ -60,8 +60,8 @@ enum winner_answer lease_find_winner(const struct lease *lease, const struct ord
 bool lease_refuses(const struct lease *lease, const struct item *item, const struct order_id *buyer,
                    enum lane lane, bool may_wait, enum reserve_outcome *outcome);
 
-/* True, with the reason and the line that it blames, if a buyer with no order could not have had this one when the
- * lease was read, for its quantities. Redis has not promised that this stays so. */
+/* True, with the reason and the line that it blames, if a buyer with no order could not have had this one
+ * when the lease was read, for its quantities. Redis has not promised that this stays so. */
 bool lease_shows_excess(const struct lease *lease, const struct order *order, enum lane lane, bool may_wait,
                         enum reserve_outcome *outcome, size_t *line);
 

@@ -21,8 +21,8 @@
 /* A shard with more than FEW_ITEMS notes which of them change, so that its readers need not read them all:
  *
  *     sale["item_changes"]                    how many times items have been stored
- *     sale["changed:" + that % CHANGES_KEPT]  a MessagePack array of the SKUs in the next change, which is empty
- *                                             if they were more than FEW_ITEMS
+ *     sale["changed:" + that % CHANGES_KEPT]  a MessagePack array of the SKUs in the next change, which is
+ * empty if they were more than FEW_ITEMS
  *
  * The release before notes nothing, and damage is not noted either. So readers trust the notes for only
  * TRUST_CHANGES_MS, and then read all items again. */

@@ -24,9 +24,9 @@ struct stock_summary {
 void stock_summarize(struct redis *redis, const char *sale_id, int shards, struct stock_summary *summary,
                      redis_done_cb *done, void *arg);
 
-/* The same, but it adds up only the shards whose items have changed since the last glance (see FEW_ITEMS). The
- * totals may then be up to TRUST_CHANGES_MS old, so a difference in them proves nothing. `is_sound` is false
- * only by the present ones. */
+/* The same, but it adds up only the shards whose items have changed since the last glance (see FEW_ITEMS).
+ * The totals may then be up to TRUST_CHANGES_MS old, so a difference in them proves nothing. `is_sound` is
+ * false only by the present ones. */
 void stock_glance(struct redis *redis, const char *sale_id, int shards, struct stock_summary *summary,
                   redis_done_cb *done, void *arg);
 

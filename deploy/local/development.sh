@@ -18,6 +18,7 @@ development_install_for_building() {
 
 development_install_for_testing() {
     packages_require "${STACK_PACKAGES[@]}" clang-format clang-tidy shellcheck python3-venv nginx-light openssl \
+        pgbouncer \
         chromium fonts-wqy-microhei node-typescript
     command -v npm >/dev/null || packages_require npm # A Node.js from outside the distribution has its own.
     development_make_venv

@@ -66,7 +66,8 @@ static enum purchase_phase refuse_for_outcome(struct purchase *purchase, enum re
                   error_for_line(outcome, order_line(&request->order, line).sku, &request->context->body));
 }
 
-static enum purchase_phase refuse_from_memory(struct purchase *purchase, enum reserve_outcome outcome, size_t line) {
+static enum purchase_phase refuse_from_memory(struct purchase *purchase, enum reserve_outcome outcome,
+                                              size_t line) {
     metric_add(&from_memory, 0, 1);
     return refuse_for_outcome(purchase, outcome, line);
 }
@@ -236,7 +237,8 @@ static enum purchase_phase after_loading_sale(struct purchase *purchase) {
 
     enum reserve_outcome excess;
     size_t line;
-    if (lease_shows_excess(lease, order, purchase->admission.lane, may_wait(purchase, sale), &excess, &line)) {
+    if (lease_shows_excess(lease, order, purchase->admission.lane, may_wait(purchase, sale), &excess,
+                           &line)) {
         enum buyer_standing standing = request_find_buyer(request, &order->id);
         if (standing == BUYER_NEEDS_NEWER_LEASE) return PURCHASE_LOADING_SALE;
         if (standing == BUYER_HAS_NO_ORDER) return refuse_from_memory(purchase, excess, line);

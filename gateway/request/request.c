@@ -124,7 +124,8 @@ enum buyer_standing request_find_buyer(struct buyer_request *request, const stru
     enum winner_answer winner = lease_find_winner(lease, buyer);
     lease->wants_winners = true;
     if (winner == WINNER_LIKELY) return BUYER_MAY_HAVE_ORDER;
-    if (lease->read_us > request->arrived_us) return winner == WINNER_NO ? BUYER_HAS_NO_ORDER : BUYER_MAY_HAVE_ORDER;
+    if (lease->read_us > request->arrived_us)
+        return winner == WINNER_NO ? BUYER_HAS_NO_ORDER : BUYER_MAY_HAVE_ORDER;
     request->sale_waiter.read_after_us = request->arrived_us;
     request->sale_waiter.is_patient = true;
     return BUYER_NEEDS_NEWER_LEASE;

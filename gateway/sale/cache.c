@@ -266,7 +266,8 @@ static void on_catalogue_read(bool ok, void *arg) {
 
 static void end_renewal(struct entry *entry, bool ok) {
     entry->is_renewing = false;
-    entry->sale.is_unlisted = entry->sale.lease.presence == PRESENCE_ABSENT && entry->listing == CATALOGUE_UNLISTED;
+    entry->sale.is_unlisted =
+        entry->sale.lease.presence == PRESENCE_ABSENT && entry->listing == CATALOGUE_UNLISTED;
     struct sale_waiters waiters = STAILQ_HEAD_INITIALIZER(waiters);
     STAILQ_CONCAT(&waiters, &entry->waiters);
     for (struct sale_waiter *waiter = STAILQ_FIRST(&waiters), *next; waiter != NULL; waiter = next) {

@@ -78,9 +78,9 @@ static bool take_late_payment(struct context *context, struct order_action *acti
     return is_read && ledger_apply_action(context->ledger, action);
 }
 
-/* Applies one sale's orders to Redis at once, so that a buyer who returns from the payment page sees theirs as
- * paid. If this fails, the outbox does it. A late payment may have taken units that are allotted to another
- * shard. */
+/* Applies one sale's orders to Redis at once, so that a buyer who returns from the payment page sees theirs
+ * as paid. If this fails, the outbox does it. A late payment may have taken units that are allotted to
+ * another shard. */
 static void tell_redis(struct context *context, struct order_action *const *actions, size_t count) {
     const struct order_action *first = actions[0];
     size_t pool;
@@ -155,7 +155,8 @@ static struct task *task_of(const struct order_action *action) {
 
 /* By order, which keeps each sale's together, and then by arrival. */
 static int compare_actions(const void *a, const void *b) {
-    const struct order_action *left = *(struct order_action *const *)a, *right = *(struct order_action *const *)b;
+    const struct order_action *left = *(struct order_action *const *)a,
+                              *right = *(struct order_action *const *)b;
     int sign = order_id_compare(&left->order_id, &right->order_id);
     return sign != 0 ? sign : (left > right) - (left < right);
 }
@@ -182,7 +183,8 @@ static void answer_payments(struct context *context, struct order_action *const 
     if (applied_count > 0) tell_redis(context, applied, applied_count);
 }
 
-/* If PostgreSQL objects to a transaction, one of its orders may be the cause, so each half is tried by itself. */
+/* If PostgreSQL objects to a transaction, one of its orders may be the cause, so each half is tried by
+ * itself. */
 static void take_payments(struct context *context, struct order_action *const *actions, size_t count,
                           int64_t until_us) {
     struct ledger *ledger = context->ledger;

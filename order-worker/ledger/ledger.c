@@ -209,7 +209,8 @@ const char *ledger_error(const struct ledger *ledger) {
 
 bool ledger_has_objected(const struct ledger *ledger) {
     const struct db *db = &ledger->db;
-    return db->connection != NULL && ledger->txn.is_verified && !db->has_timed_out && db->status != DB_UNKNOWN;
+    return db->connection != NULL && ledger->txn.is_verified && !db->has_timed_out &&
+           db->status != DB_UNKNOWN;
 }
 
 bool ledger_is_in_doubt(const struct ledger *ledger) {

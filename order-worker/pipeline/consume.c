@@ -19,7 +19,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { GATHER_MS = 10, CROWD = 4, CROWD_GATHER_MS = 40, YIELD_BATCHES = 4, LONGEST_YIELD_MS = 3000 };
+enum { GATHER_MS = 10, CROWD = 4, CROWD_GATHER_MS = 25, YIELD_BATCHES = 4, LONGEST_YIELD_MS = 3000 };
 enum { BATCH_SIZE = 4000, FETCH_WAIT_MS = 200 };
 
 METRIC(batch_sizes, "seckill_ledger_batch_size", "Requests written in one transaction.", METRIC_SIZES,
@@ -264,8 +264,8 @@ static void yield_to_vips(int64_t timeout_ms) {
     } while (vips_have_backlog && vip_batches - first < YIELD_BATCHES && clock_monotonic_us() < until_us);
 }
 
-/* The rest after a batch lets a larger one gather: a transaction and its delivery cost as much as 100 orders. It
- * is short, unless there is a crowd. */
+/* The rest after a batch lets a larger one gather: a transaction and its delivery cost as much as 100 orders.
+ * It is short, unless there is a crowd. */
 const struct job consume_job = {
     THREADS_PER_QUEUE, sizeof(struct consume), open_ordinary,       step, close_job,
     GATHER_MS,         .wait = yield_to_vips,  .needs_topics = true};

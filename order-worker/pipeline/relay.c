@@ -50,7 +50,8 @@ static bool deliver_to_redis(struct context *context, struct relay *relay) {
            !in.failed) {
         struct change change;
         change_log_read(&in, &change);
-        if (relay->gathered_count == STOCK_MAX_BATCH || strcmp(relay->gathered->sale, change.order.sale) != 0) {
+        if (relay->gathered_count == STOCK_MAX_BATCH ||
+            strcmp(relay->gathered->sale, change.order.sale) != 0) {
             unanswered += CALL_COSTS_ORDERS + relay->gathered_count;
             apply_gathered(context, relay);
         }

@@ -231,7 +231,8 @@ static bool read_next_page(struct ledger *ledger, struct compare *compare) {
     compare->seen_count += (int64_t)compare->page.count;
     if (compare->page.count == SALE_SUMMARIES_MAX) return true;
     compare->round_due_us =
-        clock_monotonic_us() + MIN(MAX(compare->seen_count * PAUSE_MS_A_SALE, MIN_PAUSE_MS), MAX_PAUSE_MS) * 1000;
+        clock_monotonic_us() +
+        MIN(MAX(compare->seen_count * PAUSE_MS_A_SALE, MIN_PAUSE_MS), MAX_PAUSE_MS) * 1000;
     compare->seen_count = 0;
     return true;
 }

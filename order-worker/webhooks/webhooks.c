@@ -1,8 +1,8 @@
 /* The `webhooks` job posts each event to the shop, at least once. A step records the webhooks that have
  * ended, leases more and sends them. A worker with no URL only abandons those that are too old.
  *
- * A transaction costs as much as 50 webhooks. So while the receiver is quick, a step leases more than can be in
- * flight at once: as many as it is likely to take within AHEAD_MS. */
+ * A transaction costs as much as 50 webhooks. So while the receiver is quick, a step leases more than can be
+ * in flight at once: as many as it is likely to take within AHEAD_MS. */
 #include "order-worker/ledger/outbox/webhooks.h"
 #include "common/base/clock.h"
 #include "common/http/client/sender.h"
@@ -39,7 +39,7 @@ struct sender {
     struct http_sender *http_sender; /* NULL without a URL. */
     struct signer *signer;
     struct webhook_round round;
-    size_t ahead; /* How many to lease beyond those that can start at once. */
+    size_t ahead;                           /* How many to lease beyond those that can start at once. */
     unsigned outages, refusals;             /* Since the last delivery. */
     int64_t resume_us, tidy_us, warning_us; /* When each may next happen. */
 };
@@ -110,7 +110,8 @@ static void await_endings(struct sender *sender, int64_t first_ms, int64_t rest_
     }
 }
 
-/* Starts each leased webhook as a place comes free, for up to POLL_MS, or until the receiver needs a pause. */
+/* Starts each leased webhook as a place comes free, for up to POLL_MS, or until the receiver needs a pause.
+ */
 static void start_leased(struct sender *sender) {
     struct webhook_round *round = &sender->round;
     int64_t until_us = in_ms(POLL_MS);
@@ -150,7 +151,8 @@ static void send_leased(struct sender *sender) {
     size_t ended = sender->round.result_count - earlier;
     size_t likely = ended * AHEAD_MS * 1000 / (size_t)(clock_monotonic_us() - began_us + 1);
     bool is_taking_all = sender->outages + sender->refusals == 0;
-    sender->ahead = is_taking_all ? MIN(MIN(likely, 2 * ended), WEBHOOKS_MAX_LEASED - WEBHOOKS_MAX_AT_ONCE) : 0;
+    sender->ahead =
+        is_taking_all ? MIN(MIN(likely, 2 * ended), WEBHOOKS_MAX_LEASED - WEBHOOKS_MAX_AT_ONCE) : 0;
 }
 
 static enum step step(struct context *context, void *state) {

@@ -16,7 +16,8 @@ int open_connection(int port, int epoll, void *owner) {
         .sin_family = AF_INET, .sin_port = htons((uint16_t)port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     if (fd < 0 || setsockopt(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &(int){1}, sizeof(int)) != 0 ||
-        bind(fd, (struct sockaddr *)&source, sizeof source) != 0 || connect(fd, (struct sockaddr *)&address, sizeof address) != 0 ||
+        bind(fd, (struct sockaddr *)&source, sizeof source) != 0 ||
+        connect(fd, (struct sockaddr *)&address, sizeof address) != 0 ||
         epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {owner}}) != 0) {
         err(EXIT_FAILURE, "cannot connect");
     }
@@ -33,7 +34,8 @@ const char *read_answer(int fd, struct buffer *input) {
     if (len <= 0) errx(EXIT_FAILURE, "a connection was lost");
     buffer_add(input, slice_bytes(bytes, (size_t)len));
     const char *answer = buffer_string(input), *head_end = strstr(answer, "\r\n\r\n");
-    if (head_end == NULL || strlen(head_end + 4) < strtoul(header_of(answer, "Content-Length: ").data, NULL, 10))
+    if (head_end == NULL ||
+        strlen(head_end + 4) < strtoul(header_of(answer, "Content-Length: ").data, NULL, 10))
         return NULL;
     input->len = 0;
     return answer;

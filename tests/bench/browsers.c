@@ -1,9 +1,10 @@
 /* A drop as browsers make it: browsers PORT MERCHANT_PORT SALE TOKEN_FILE AT_ONCE WAIT_EVERY [in-step]
  *
- * Each buyer in the file takes the steps below, on a new connection to 127.0.0.1, and every so many (0 is none)
- * are willing to wait. The shop reports each winner's payment, with the key in ADMIN_TOKEN. With `in-step`, all
- * AT_ONCE buyers finish a step before any takes the next: the step's name and the number who took it are then
- * printed, and a line is awaited on the input. The last line has how many paid, wait and were refused. */
+ * Each buyer in the file takes the steps below, on a new connection to 127.0.0.1, and every so many (0 is
+ * none) are willing to wait. The shop reports each winner's payment, with the key in ADMIN_TOKEN. With
+ * `in-step`, all AT_ONCE buyers finish a step before any takes the next: the step's name and the number who
+ * took it are then printed, and a line is awaited on the input. The last line has how many paid, wait and
+ * were refused. */
 #include "answers.h"
 #include "common/base/alloc.h"
 
@@ -40,12 +41,13 @@ static struct {
 static void ask(int fd, const char *method, struct buffer *path, const char *token, const char *body) {
     static struct buffer request;
     request.len = 0;
-    buffer_printf(&request,
-                  "%s %s HTTP/1.1\r\nHost: shop\r\nAccept: */*\r\nAccept-Encoding: gzip, deflate, br, zstd\r\n"
-                  "Accept-Language: en-GB,en;q=0.9\r\nReferer: https://shop.example/drop\r\n"
-                  "User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko)\r\n"
-                  "Sec-Fetch-Dest: empty\r\nSec-Fetch-Mode: cors\r\nSec-Fetch-Site: same-origin\r\n",
-                  method, buffer_string(path));
+    buffer_printf(
+        &request,
+        "%s %s HTTP/1.1\r\nHost: shop\r\nAccept: */*\r\nAccept-Encoding: gzip, deflate, br, zstd\r\n"
+        "Accept-Language: en-GB,en;q=0.9\r\nReferer: https://shop.example/drop\r\n"
+        "User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko)\r\n"
+        "Sec-Fetch-Dest: empty\r\nSec-Fetch-Mode: cors\r\nSec-Fetch-Site: same-origin\r\n",
+        method, buffer_string(path));
     if (token != NULL) buffer_printf(&request, "Authorization: Bearer %s\r\n", token);
     if (body != NULL)
         buffer_printf(&request, "Idempotency-Key: first\r\nContent-Length: %zu\r\n", strlen(body));
@@ -113,7 +115,8 @@ static bool read_purchase(struct browser *browser, const char *answer) {
     browser->fate = strstr(answer, "\"status\":\"waiting\"") != NULL ? WAITS : WON;
     struct slice location = header_of(answer, "Location: ");
     const char *id = (const char *)memrchr(location.data, '/', location.len) + 1;
-    return slice_copy(slice_after(location, (size_t)(id - location.data)), browser->order, sizeof browser->order);
+    return slice_copy(slice_after(location, (size_t)(id - location.data)), browser->order,
+                      sizeof browser->order);
 }
 
 static bool is_as_expected(struct browser *browser, const char *answer) {

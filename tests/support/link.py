@@ -49,6 +49,10 @@ class Link(socketserver.ThreadingTCPServer):
         self.target = (parts.hostname, parts.port)
         self.url = url.replace(f":{parts.port}", f":{self.server_address[1]}")
         self.trap = None
+        self.counted, self.count = (
+            None,
+            0,
+        )  # Bytes to look for in what is sent, and how often they were there.
         self.is_flowing = threading.Event()
         self.is_flowing.set()
 
@@ -90,6 +94,8 @@ class Relay(socketserver.BaseRequestHandler):
                     self._pass_request(data, server)
 
     def _pass_request(self, data, server):
+        if self.server.counted:
+            self.server.count += data.count(self.server.counted)
         if self.trap is not self.server.trap:
             self.trap, self.seen, self.is_doomed = self.server.trap, 0, False
         trap = self.trap

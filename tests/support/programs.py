@@ -2,9 +2,10 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from support.http import Endpoint, Operations
@@ -75,6 +76,16 @@ class Server:
     def wait_until_ready(self):
         eventually(lambda: self._process.poll() is not None or self.operations.is_ready())
         assert self._process.poll() is None, self.log
+
+    @contextmanager
+    def frozen(self):
+        """What is sent to it meanwhile arrives all at once."""
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            os.waitid(os.P_PID, self._process.pid, os.WSTOPPED)
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def terminate(self):
         if not self._was_signalled:

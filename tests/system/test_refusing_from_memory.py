@@ -5,9 +5,10 @@ import time
 import pytest
 
 from support.http import total
+from support.programs import GATEWAY
 from support.sale import SOLD_OUT, buyers, definition, tally
 from support.stack import WORKERS
-from support.timing import format_time, in_parallel
+from support.timing import eventually, format_time, in_parallel
 from support.tools import redis_command_count
 
 FROM_MEMORY = "seckill_refused_from_memory_total"
@@ -79,3 +80,50 @@ def test_a_buyer_whose_order_was_cancelled_still_gets_it_from_a_sold_out_sale(ne
     assert tally(in_parallel(sale.buy, buyers(12))) == {SOLD_OUT: 12}
 
     assert sale.buy("ann", key="k").expect(200)["status"] == "cancelled"
+
+
+def test_one_unknown_id_costs_no_more_than_many(launch, redis_link):
+    """While a gateway asks Redis about an id, more requests for it must not keep it asking."""
+    gateway = launch(GATEWAY, SECKILL_REDIS_URL=redis_link.url, SECKILL_THREADS=1)
+    eventually(lambda: gateway.api.get("/v1/sales/none").status == 404)
+
+    def ask(_):
+        with gateway.api.connect() as connection:
+            return [connection.request("GET", "/v1/sales/never").status for _ in range(250)]
+
+    began, redis_link.counted = time.monotonic(), b"{never}:items"
+    statuses = {status for some in in_parallel(ask, range(16)) for status in some}
+
+    assert statuses == {404}
+    assert (
+        0 < redis_link.count <= 2 * (100 + 20 * (time.monotonic() - began))
+    )  # Two reads for each that passes.
+
+
+@pytest.mark.parametrize(
+    ("fields", "refusal"),
+    [
+        ({"quantity": 2}, "insufficient_stock"),
+        ({"quantity": 3}, "limit_reached"),
+        ({"expected_amount": 1}, "price_changed"),
+    ],
+)
+def test_a_purchase_that_cannot_succeed_is_looked_up_only_for_a_winner(
+    launch, redis_link, new_sale, fields, refusal
+):
+    sale = new_sale(stock=3, per_buyer_limit=2)
+    gateway = launch(GATEWAY, SECKILL_REDIS_URL=redis_link.url, SECKILL_THREADS=1)
+    assert sale.buy("early", key="k", quantity=4, via=gateway.api).status == 409
+    order = sale.order("ann", key="k", quantity=2)
+    eventually(lambda: sale.remaining(via=gateway.api) == 1)
+    redis_link.counted = b"loser-"  # Any purchase that goes to Redis has its buyer's name in it.
+
+    assert sale.buy("ann", key="k", quantity=2, via=gateway.api).expect(200)["id"] == order["id"]
+    replies = in_parallel(
+        lambda buyer: sale.buy(buyer, key="k", via=gateway.api, **fields), buyers(30, "loser")
+    )
+
+    assert tally(replies) == {(409, refusal): 30}
+    assert redis_link.count == 0
+    assert sale.buy("loser-last", via=gateway.api).status == 202
+    assert redis_link.count > 0

@@ -138,6 +138,24 @@ def test_a_receiver_that_hangs_delays_nothing_else_and_misses_nothing(stack, lau
     sale.audit()
 
 
+def test_what_was_leased_for_a_quick_receiver_is_given_back_when_it_hangs(stack, launch, receiver, new_sale):
+    quick, turns = 150, itertools.count()
+    receiver.answer = lambda event: receiver.hang(event) if next(turns) >= quick else (204, {})
+    launch(WORKER, **receiver.settings).stop()  # Subscribes, so that a backlog gathers.
+    sale = new_sale(stock=250)
+    orders = in_parallel(sale.order, buyers(250))
+    launch(WORKER, **receiver.settings, SECKILL_WEBHOOK_TIMEOUT_MS=60000, SECKILL_WEBHOOK_CONCURRENCY=4)
+
+    eventually(lambda: len(receiver.calls) == quick + 4)
+    eventually(
+        lambda: sql(stack, "SELECT count(*) FROM webhooks WHERE attempts > 0 OR due_at > now()") == "4"
+    )
+    receiver.released.set()
+
+    eventually(lambda: waiting(stack) == 0)
+    assert [len(receiver.calls_about(order["id"])) for order in orders] == [1] * 250
+
+
 def test_what_a_killed_worker_was_sending_and_what_came_meanwhile_is_sent_by_the_next(launch, receiver, sale):
     receiver.answer = receiver.hang
     worker = launch(WORKER, **receiver.settings, SECKILL_WEBHOOK_TIMEOUT_MS=500)

@@ -128,7 +128,8 @@ static void destroy(struct connection *connection) {
 static size_t send_some(struct connection *connection, struct slice bytes, struct slice more) {
     struct iovec parts[] = {{(void *)bytes.data, bytes.len}, {(void *)more.data, more.len}};
     ssize_t sent = more.len == 0 ? send(connection->fd, bytes.data, bytes.len, MSG_NOSIGNAL)
-                                 : sendmsg(connection->fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
+                                 : sendmsg(connection->fd,
+                                           &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
     if (sent >= 0) return (size_t)sent;
     if (!would_block()) close_socket(connection);
     return 0;

@@ -11,10 +11,10 @@ enum action_type { ACTION_PAY, ACTION_REFUND, ACTION_PATCH, ACTION_CANCEL };
 enum spare_units { SPARE_UNASKED, SPARE_YES, SPARE_NO };
 
 enum action_outcome {
-    ACTION_APPLIED,     /* Now, or by an earlier call. */
-    ACTION_REFUSED,     /* See `problem`. */
-    ACTION_LACKS_ORDER, /* There is no such order, or it is still queued. */
-    ACTION_IS_LATE,     /* Nothing was recorded: set `spare_units` and apply the action again. */
+    ACTION_APPLIED,      /* Now, or by an earlier call. */
+    ACTION_REFUSED,      /* See `problem`. */
+    ACTION_LACKS_ORDER,  /* There is no such order, or it is still queued. */
+    ACTION_IS_LATE,      /* Nothing was recorded: set `spare_units` and apply the action again. */
     ACTION_IS_SET_ASIDE, /* Nothing was recorded: apply the action again by itself. */
 };
 

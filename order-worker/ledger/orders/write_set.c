@@ -49,7 +49,8 @@ struct write_set write_set_lock(struct txn *txn, const struct order_id *ids, siz
     return write_set_load(txn->db, count);
 }
 
-static struct write_set lock_by_ids(struct db *db, const char *sql, const struct order_id *ids, size_t count) {
+static struct write_set lock_by_ids(struct db *db, const char *sql, const struct order_id *ids,
+                                    size_t count) {
     query_begin(db, sql);
     for (size_t i = 0; i < count; i++) {
         query_add_row(db);

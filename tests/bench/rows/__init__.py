@@ -5,6 +5,7 @@ from functools import partial
 
 from ..bench import Bench
 from ..results import Result
+from ..stalls import LOG_COLLECTIONS
 from .backlog import backlog
 from .carts import carts
 from .draw import draw
@@ -55,4 +56,4 @@ ROWS: dict[str, Callable[[Bench], Iterable[Result]]] = {
 }
 
 # Settings for deploy/stack, where a row needs another form than the default.
-ROW_FORMS = {"shards": {"STACK_REDIS": "cluster"}}
+ROW_FORMS = {"shards": {"STACK_REDIS": "cluster"}, "latency": LOG_COLLECTIONS}

@@ -1,4 +1,4 @@
-"""What an order costs the whole stack in a large shop, against one of a tenth the size and against one hot sale."""
+"""What an order costs the whole stack in a large shop, against a small one and against one hot sale."""
 
 import itertools
 import random
@@ -82,7 +82,9 @@ def growth(bench: Bench) -> Iterator[Comparison]:
 
 def many_sales(bench: Bench) -> Iterator[Comparison]:
     """The hot sale has a stack of its own, so that it pays nothing for the others."""
-    comparison = Comparison(f"Among {SALES:,} open sales", "one hot sale", [Measure(processes=tuple(PROCESSES))])
+    comparison = Comparison(
+        f"Among {SALES:,} open sales", "one hot sale", [Measure(processes=tuple(PROCESSES))]
+    )
     with running_stack(bench.directory / "hot") as stack:
         shop, hot = Shop(bench.stack, 1, orders=0), rehearsed(bench, stack)
         hot = replace(hot, load=replace(hot.load, seconds=ROUND_SECONDS))

@@ -2,16 +2,18 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from statistics import median, quantiles
 
-from ..arrivals import arrive
+from ..arrivals import Arrival, arrive
 from ..bench import Bench
 from ..checks import require, wait_until
 from ..client import buy, call
 from ..results import Table
 from ..sale import Sale
+from ..stalls import STALLS, watching_stalls
 from ..wrk import Load
-from .purchases import WARM_UPS, commit_round, sale_numbers
+from .purchases import RECIPE, WARM_UPS, commit_round, sale_numbers
 
 SECONDS, FOLLOW_EVERY = 5, 100
 LONE_RATE, LONE_COUNT = 9, 30  # So slow that each finds the gateway's lease run out.
@@ -26,30 +28,39 @@ def line(name: str, rounds: list[Waits]) -> list[str]:
     return [name, *(f"{figure / 1000:.1f}" for figure in figures)]
 
 
-def seckill_waits(bench: Bench, rate: float, count: int, follow_every: int) -> tuple[Waits, Waits]:
-    sale = Sale(bench.stack, f"sale-{next(sale_numbers)}", count)
-    arrivals = arrive(bench.load, sale.purchase_url, rate, count, follow_every)
-    written = [each.written_us for each in arrivals[::follow_every]]
-    require(all(each.status == 202 for each in arrivals), "some purchases were refused")
-    require(all(written), "some long polls did not end in `pending_payment`")
-    sale.check(count)
-    return [each.answered_us for each in arrivals], written
+@dataclass
+class Rounds:
+    """Of buyers who come at one rate."""
 
+    bench: Bench
+    rate: float
+    count: int
+    follow_every: int
+    stalls: list[tuple[float, str, list[float]]] = field(default_factory=list)  # After the worst wait in ms.
 
-def recipe_waits(bench: Bench, rate: float, count: int) -> Waits:
-    bench.nginx.open_sale(count)
-    arrivals = arrive(bench.load, bench.nginx.recipe_url, rate, count)
-    require(all(each.status == 202 for each in arrivals), "the recipe refused some purchases")
-    return [each.answered_us for each in arrivals]
+    def _arrive(self, side: str, url: str, follow_every: int) -> list[Arrival]:
+        with watching_stalls(self.bench.stack) as longest:
+            arrivals = arrive(self.bench.load, url, self.rate, self.count, follow_every)
+        require(all(each.status == 202 for each in arrivals), f"{side} refused some purchases")
+        self.stalls.append((max(each.answered_us for each in arrivals) / 1000, side, longest))
+        return arrivals
 
+    def _seckill_waits(self) -> tuple[Waits, Waits]:
+        sale = Sale(self.bench.stack, f"sale-{next(sale_numbers)}", self.count)
+        arrivals = self._arrive("Seckill", sale.purchase_url, self.follow_every)
+        written = [each.written_us for each in arrivals[:: self.follow_every]]
+        require(all(written), "some long polls did not end in `pending_payment`")
+        sale.check(self.count)
+        return [each.answered_us for each in arrivals], written
 
-def at_rate(bench: Bench, name: str, rate: float, count: int, follow_every: int) -> list[list[str]]:
-    rounds = [
-        (*seckill_waits(bench, rate, count, follow_every), recipe_waits(bench, rate, count))
-        for _ in range(bench.rounds)
-    ]
-    ends = ("to 202", "to `pending_payment`", "nginx + Lua, to 202")
-    return [line(f"{name}, {end}", list(waits)) for end, *waits in zip(ends, *rounds, strict=True)]
+    def _recipe_waits(self) -> Waits:
+        self.bench.nginx.open_sale(self.count)
+        return [each.answered_us for each in self._arrive(RECIPE, self.bench.nginx.recipe_url, 0)]
+
+    def lines(self, name: str) -> list[list[str]]:
+        rounds = [(*self._seckill_waits(), self._recipe_waits()) for _ in range(self.bench.rounds)]
+        ends = ("to 202", "to `pending_payment`", f"{RECIPE}, to 202")
+        return [line(f"{name}, {end}", list(waits)) for end, *waits in zip(ends, *rounds, strict=True)]
 
 
 def vip_waits(bench: Bench, crowd: Load) -> Waits:
@@ -78,14 +89,18 @@ def latency(bench: Bench) -> Iterator[Table]:
     peaks = [commit_round(bench).rate for _ in range(WARM_UPS + 3)][WARM_UPS:]
     rate = round(median(peaks) / 2, -2)
     crowd = Load.prepare(bench.stack, bench.load.seconds, 4 * VIP_BACKLOG, "crowd")
+    busy = Rounds(bench, rate, min(int(rate * SECONDS), bench.load.buyers), FOLLOW_EVERY)
     lines = [
-        *at_rate(
-            bench, f"{rate:,.0f} a second", rate, min(int(rate * SECONDS), bench.load.buyers), FOLLOW_EVERY
-        ),
-        *at_rate(bench, "Alone", LONE_RATE, LONE_COUNT, 1),
+        *busy.lines(f"{rate:,.0f} a second"),
+        *Rounds(bench, LONE_RATE, LONE_COUNT, 1).lines("Alone"),
         line(
             f"A VIP behind {VIP_BACKLOG:,} or more, to `pending_payment`",
             [[wait for _ in range(3) for wait in vip_waits(bench, crowd)]],
         ),
     ]
     yield Table("Latency, at half the peak of committed orders", ["", "p50 ms", "p99 ms", "Worst ms"], lines)
+    yield Table(
+        "The longest stalls in each round at that rate, in ms",
+        ["", "Worst wait for a 202", *STALLS],
+        [[side, *(f"{ms:.0f}" for ms in (worst, *longest))] for worst, side, longest in sorted(busy.stalls)],
+    )

@@ -20,11 +20,15 @@ TOKENS = 200  # The gateway is made to remember next to none, so each is new eve
 
 
 def openssl(*arguments: str | Path, message: str = "") -> bytes:
-    return subprocess.run(["openssl", *arguments], input=message.encode(), capture_output=True, check=True).stdout
+    return subprocess.run(
+        ["openssl", *arguments], input=message.encode(), capture_output=True, check=True
+    ).stdout
 
 
 def encode(data: bytes | dict[str, object]) -> str:
-    return urlsafe_b64encode(data if isinstance(data, bytes) else json.dumps(data).encode()).decode().rstrip("=")
+    return (
+        urlsafe_b64encode(data if isinstance(data, bytes) else json.dumps(data).encode()).decode().rstrip("=")
+    )
 
 
 class Signer:
@@ -40,7 +44,13 @@ class Signer:
         der = openssl("pkey", "-in", self._file, "-pubout", "-outform", "DER")
         if self._is_rsa:
             return {"kid": self.algorithm, "kty": "RSA", "n": encode(der[-261:-5]), "e": encode(der[-3:])}
-        return {"kid": self.algorithm, "kty": "EC", "crv": "P-256", "x": encode(der[-64:-32]), "y": encode(der[-32:])}
+        return {
+            "kid": self.algorithm,
+            "kty": "EC",
+            "crv": "P-256",
+            "x": encode(der[-64:-32]),
+            "y": encode(der[-32:]),
+        }
 
     def token(self, buyer: str) -> str:
         header = encode({"alg": self.algorithm, "kid": self.algorithm})
@@ -78,10 +88,14 @@ def line(bench: Bench, sale: Sale, signer: Signer) -> list[str]:
 
 def logins(bench: Bench) -> Iterator[Table]:
     signers = [Signer(bench.directory, algorithm) for algorithm in ("RS256", "ES256")]
-    (bench.nginx.directory / "jwks.json").write_text(json.dumps({"keys": [each.public_key() for each in signers]}))
+    (bench.nginx.directory / "jwks.json").write_text(
+        json.dumps({"keys": [each.public_key() for each in signers]})
+    )
     sale = Sale(bench.stack, "sold-out", 1)
     sale.sell_out()
-    bench.stack.restart("gateway-1", JWKS_URL=bench.nginx.url("/jwks.json"), JWT_AUDIENCE=AUDIENCE, JWT_CACHE_SIZE="1")
+    bench.stack.restart(
+        "gateway-1", JWKS_URL=bench.nginx.url("/jwks.json"), JWT_AUDIENCE=AUDIENCE, JWT_CACHE_SIZE="1"
+    )
     yield Table(
         "A sold-out answer with a provider's token: µs of the gateway's CPU",
         ["", "Seen before", "First seen", "`openssl speed`", "The difference, to that"],

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import median
 
 from ..bench import Bench
@@ -9,8 +10,10 @@ from ..checks import check_answered, require
 from ..meter import Meter
 from ..results import PROCESSES, Comparison, Measure, Round, Table
 from ..sale import Sale, await_outbox, call_merchant
+from ..wrk import CONNECTIONS
 from .purchases import WARM_UPS, commit_to, sale_numbers
 
+MANY_CONNECTIONS = 1024  # Each payment waits for its commit, so more of them make larger batches.
 LONE_COUNT, LONE_PAUSE_SECONDS = 100, 0.05
 
 
@@ -50,13 +53,16 @@ def lone_wait(bench: Bench, order_id: str) -> float:
 
 def payments(bench: Bench) -> Iterator[Comparison | Table]:
     Sale(bench.stack, f"sale-{next(sale_numbers)}", 1).sell_out()
-    comparison = Comparison("Payment", "Committed order", [Measure(is_charted=True), Measure(tuple(PROCESSES))])
-    for number in range(WARM_UPS + bench.rounds):
-        sale, selling, order_ids = sell(bench)
-        paying = pay_for(bench, sale, order_ids[:-LONE_COUNT])
-        if number >= WARM_UPS:
-            comparison.add(paying, selling)
-    yield comparison
+    for connections in CONNECTIONS, MANY_CONNECTIONS:
+        shop = replace(bench, load=replace(bench.load, connections=connections))
+        measures = [Measure(is_charted=connections == CONNECTIONS), Measure(tuple(PROCESSES))]
+        comparison = Comparison(f"Payment, on {connections:,} connections", "Committed order", measures)
+        for number in range(-WARM_UPS if connections == CONNECTIONS else 0, bench.rounds):
+            sale, selling, order_ids = sell(bench)
+            paying = pay_for(shop, sale, order_ids[:-LONE_COUNT])
+            if number >= 0:
+                comparison.add(paying, selling)
+        yield comparison
 
     waits = [lone_wait(bench, order_id) * 1000 for order_id in order_ids[-LONE_COUNT:]]
     line = ["To its 200", f"{median(waits):.1f}", f"{max(waits):.1f}"]

@@ -1,8 +1,11 @@
 #include "stock/lease.h"
 
+#include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "stock/stock.h"
 #include "support/sales.h"
+
+#include <stdlib.h>
 
 #define HOUR_MS 3600000
 #define ASK_REDIS RESERVE_UNKNOWN
@@ -421,4 +424,104 @@ Test(lease, a_failed_renewal_extends_nothing) {
     test_redis_cut_off();
     cr_expect_not(AWAIT(lease_renew, test_redis, &lease));
     cr_expect_eq(lease.until_us, until_us);
+}
+
+/* A sale of many items, of which a lease reads only those that changed. */
+
+#define MANY (2 * FEW_ITEMS)
+
+static void open_many(int shards, int64_t stock) {
+    test_sale_draft(MANY, stock);
+    test_sale->shards = shards;
+    test_sale_define();
+    renew();
+}
+
+static void expect_counts_as_in_redis(void) {
+    static struct stock_counts counts;
+    counts.sale = test_sale;
+    cr_assert(AWAIT(stock_count_items, test_redis, &counts));
+    for (size_t i = 0; i < MANY; i++) {
+        const struct stock_count *seen = &lease.counts[i], *actual = &counts.items[i];
+        cr_assert(seen->available == actual->available && seen->unpaid == actual->unpaid &&
+                      seen->paid == actual->paid && seen->versions == actual->versions,
+                  "item %zu differs", i);
+    }
+}
+
+Test(lease, it_follows_any_number_of_changes_to_many_items) {
+    open_many(3, 1000);
+    unsigned seed = 7;
+    for (int round = 0, buyer = 0; round < 40; round++) {
+        static struct order orders[4 * MANY];
+        size_t size = round % 8 == 7 ? COUNT_OF(orders) : 1 + (size_t)rand_r(&seed) % 3;
+        for (int calls = round % 8 == 3 ? 4 * CHANGES_KEPT : rand_r(&seed) % 4; calls > 0; calls--) {
+            for (size_t i = 0; i < size; i++)
+                orders[i] = test_order_as(test_order(buyer++, "k", rand_r(&seed) % MANY, 1), ORDER_PAID, 2);
+            cr_assert(AWAIT(stock_apply, test_redis, test_sale->shards, orders, size));
+        }
+        if (round == 20) {
+            test_sale->items[5].stock = 2000;
+            test_sale_define();
+        }
+        renew();
+        expect_counts_as_in_redis();
+    }
+}
+
+Test(lease, it_reads_an_item_that_was_not_noted_as_changed_only_when_the_notes_are_old) {
+    open_many(1, 5);
+    TEST_DAMAGE("HDEL", KEY_ITEMS, SLICE("7"));
+    test_buy(test_order(1, "k", 3, 2));
+    renew();
+    cr_expect(lease.counts[3].available == 3 && lease.counts[7].available == 5);
+
+    lease.shards[0]->items.all_read_us -= TRUST_CHANGES_MS * 1000;
+    renew();
+    cr_expect(lease.counts[3].available == 3 && lease.counts[7].available == 0);
+}
+
+Test(lease, an_item_that_stays_sold_out_among_many_is_still_promised) {
+    open_many(1, 1);
+    test_buy(test_order(1, "k", 0, 1));
+    renew();
+    for (int64_t first_until_us = lease.until_us; clock_monotonic_us() <= first_until_us;)
+        test_pause(test_loop);
+    renew();
+    expect_strangers_hear(RESERVE_SOLD_OUT_FOR_NOW, 0);
+
+    test_apply(test_order_as(test_order(1, "k", 0, 1), ORDER_EXPIRED, 2));
+    expect_no_sale_until_the_lease_ends(RESERVE_SOLD_OUT_FOR_NOW);
+}
+
+Test(lease, a_damaged_note_makes_it_read_all_items) {
+    open_many(1, 5);
+    test_buy(test_order(1, "k", 3, 2));
+    TEST_DAMAGE("HSET", KEY_SALE, SLICE("changed:1"), SLICE("\xc1"));
+    renew();
+    expect_counts_as_in_redis();
+}
+
+Test(lease, the_excess_that_it_shows_is_what_redis_would_refuse) {
+    test_sale_draft(4, 6);
+    test_sale->per_buyer_limit = 9;
+    test_sale->items[1].per_buyer_limit = 2;
+    test_sale->items[3].stock = 2;
+    test_sale_add_quota(5, "02");
+    test_sale_define();
+    renew();
+    const char *const carts[] = {"10x0",    "3x1",     "6x0",     "3x3",    "1x0 3x1",
+                                 "3x0 3x2", "3x3 3x1", "5x0 5x2", "1x1 3x3"};
+    for (size_t i = 0; i < COUNT_OF(carts); i++) {
+        struct order order = test_cart((int)i, "k", carts[i]);
+        enum reserve_outcome outcome;
+        size_t line;
+        cr_assert(lease_shows_excess(&lease, &order, test_lane, false, &outcome, &line), "%s", carts[i]);
+        cr_expect_eq(outcome, test_buy(order), "%s", carts[i]);
+        if (reserve_blames_line(outcome)) cr_expect_eq(line, test_refused_line(0), "%s", carts[i]);
+    }
+    struct order fitting = test_cart(99, "k", "2x0 2x1 3x2 2x3");
+    cr_expect_not(
+        lease_shows_excess(&lease, &fitting, test_lane, false, &(enum reserve_outcome){0}, &(size_t){0}));
+    cr_expect_eq(test_buy(fitting), RESERVE_ACCEPTED);
 }

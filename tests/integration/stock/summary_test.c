@@ -47,3 +47,32 @@ Test(summary, a_forgotten_winner_makes_it_unsound) {
     TEST_DAMAGE("SET", KEY_WINNERS, SLICE(""));
     cr_expect_not(test_summary().is_sound);
 }
+
+static struct stock_summary glance(void) {
+    struct stock_summary summary;
+    cr_assert(AWAIT(stock_glance, test_redis, test_sale->id, test_sale->shards, &summary));
+    return summary;
+}
+
+Test(summary, a_glance_adds_up_many_items_again_only_after_a_change) {
+    test_sale_open(FEW_ITEMS + 1, 10);
+    test_buy(test_order(1, "k", 0, 2));
+    cr_expect(glance().unpaid == 2 && glance().is_sound);
+    test_apply(test_order_as(test_order(1, "k", 0, 2), ORDER_PAID, 2));
+    cr_expect(glance().paid == 2 && glance().unpaid == 0);
+
+    TEST_DAMAGE("HDEL", KEY_ITEMS, SLICE("7"));
+    cr_expect(glance().is_sound);
+    cr_expect_not(test_summary().is_sound);
+    TEST_DAMAGE("HSET", KEY_SALE, SLICE("totals"), SLICE("garbled"));
+    cr_expect_not(glance().is_sound);
+}
+
+Test(summary, a_glance_sees_a_lost_record_at_once) {
+    struct order order = test_order(1, "k", 0, 1);
+    test_sale_open(FEW_ITEMS + 1, 10);
+    test_buy(order);
+    cr_expect(glance().is_sound);
+    TEST_DAMAGE("HDEL", KEY_ORDERS, order_id_buyer_tag(&order.id));
+    cr_expect_not(glance().is_sound);
+}

@@ -106,6 +106,13 @@ Test(activity, an_object_is_compared_by_member) {
                         "[{'path':['vip','early_seconds'],'from':1,'to':2}]");
 }
 
+Test(activity, a_text_may_look_like_more_members) {
+    expect_sale_changes(SALE_WITH("'name':'\\'},{[\\\\'"),
+                        SALE_WITH("'name':'\\'},{[é\\\\','show_remaining':false"),
+                        "[{'path':['name'],'from':'\\'},{[\\\\','to':'\\'},{[é\\\\'},"
+                        "{'path':['show_remaining'],'from':true,'to':false}]");
+}
+
 Test(activity, the_values_that_make_a_buyer_eligible_are_only_counted) {
     const char *ann = SALE_WITH("'eligible':{'claim':'sub','any_of':['u-1']}");
     expect_sale_changes(ann, SALE_WITH("'eligible':{'claim':'sub','any_of':['u-2']}"),

@@ -56,6 +56,7 @@ static void arrive(const char *definition) {
     lease = &sale->lease;
     lease->sale = sale_parse(slice_of(definition), &error);
     cr_assert_not_null(lease->sale, "%s", error.text);
+    lease->sale->per_buyer_limit = UNLIMITED;
     lease->presence = PRESENCE_READY;
     lease->counts = alloc_zeroed(lease->sale->item_count, sizeof *lease->counts);
     for (size_t i = 0; i < lease->sale->item_count; i++) lease->counts[i].available = 5;
@@ -155,10 +156,39 @@ Test(purchase, an_unknown_sku_is_invalid) {
 
 Test(purchase, without_a_token_it_can_only_repeat_an_earlier_purchase) {
     arrive(ONE_ITEM ", \"entry\": \"token\"}");
+    note_ann_as_winner();
 
     cr_assert_eq(advance(), PURCHASE_LOOKING_UP);
     cr_expect(purchase->reservation.must_repeat);
     expect_refusal(redis_says(RESERVE_NO_REPEAT), PROBLEM_TOKEN_REQUIRED);
+}
+
+static void renew_lease(void) {
+    lease->read_us = purchase->request.arrived_us + 1;
+}
+
+Test(purchase, a_buyer_with_no_order_is_refused_by_a_lease_that_is_newer_than_the_purchase) {
+    arrive(ONE_ITEM ", \"entry\": \"token\"}");
+    cr_assert_eq(advance(), PURCHASE_LOADING_SALE);
+    cr_expect_eq(purchase->request.sale_waiter.read_after_us, purchase->request.arrived_us);
+    renew_lease();
+    expect_refusal(advance(), PROBLEM_TOKEN_REQUIRED);
+
+    purchase->phase = PURCHASE_LOADING_SALE;
+    lease->shards[0]->has_all_winners = false;
+    cr_expect_eq(advance(), PURCHASE_LOOKING_UP);
+}
+
+Test(purchase, too_few_units_are_believed_only_of_such_a_lease) {
+    arrive(ONE_ITEM "}");
+    purchase->request.order.quantity = 6;
+    cr_assert_eq(advance(), PURCHASE_LOADING_SALE);
+    renew_lease();
+    expect_refusal(advance(), PROBLEM_INSUFFICIENT_STOCK);
+
+    purchase->phase = PURCHASE_LOADING_SALE;
+    purchase->input.wait = WAIT_YES;
+    cr_expect_eq(advance(), PURCHASE_RESERVING);
 }
 
 Test(purchase, a_forged_token_never_reaches_redis) {
@@ -210,6 +240,7 @@ Test(purchase, a_rate_limited_winner_is_looked_up_and_otherwise_refused) {
 
 Test(purchase, lookups_stop_when_the_buyers_quota_is_spent) {
     arrive(ONE_ITEM ", \"entry\": \"token\"}");
+    note_ann_as_winner();
     quota_take(requests.quotas, "ann", 1000);
 
     expect_refusal(advance(), PROBLEM_RATE_LIMITED);
@@ -331,6 +362,7 @@ Test(purchase, an_eligible_buyer_is_not_judged_again_after_a_delay) {
 
 Test(purchase, a_buyer_who_is_not_eligible_can_only_repeat_an_earlier_purchase) {
     arrive(ONE_ITEM FOR_MEMBERS "}");
+    note_ann_as_winner();
     log_in("{\"member\": false}");
 
     cr_assert_eq(advance(), PURCHASE_LOOKING_UP);
@@ -378,6 +410,7 @@ static bool refusal_has(const char *text) {
 
 Test(purchase, a_cart_is_priced_line_by_line_and_never_waits) {
     arrive(TWO_ITEMS DRAW ", \"max_lines\": 2}");
+    note_ann_as_winner();
 
     cr_assert_eq(ask_for(CART ", \"expected_amount\": 121}"), PURCHASE_RESERVING);
     const struct order *order = &purchase->request.order;
@@ -413,6 +446,7 @@ Test(purchase, a_body_that_contradicts_itself_is_invalid_and_leaves_no_trace) {
 
 Test(purchase, with_too_many_lines_it_can_only_repeat_an_earlier_purchase) {
     arrive(TWO_ITEMS "}");
+    note_ann_as_winner();
 
     cr_assert_eq(ask_for(CART "}"), PURCHASE_LOOKING_UP);
     cr_expect_eq(redis_says(RESERVE_REPEATED), PURCHASE_PUBLISHING);
@@ -423,6 +457,7 @@ Test(purchase, with_too_many_lines_it_can_only_repeat_an_earlier_purchase) {
 
 Test(purchase, at_another_price_it_can_only_repeat_an_earlier_purchase) {
     arrive(FOR_CARTS);
+    note_ann_as_winner();
 
     cr_assert_eq(ask_for(CART ", \"expected_amount\": 0}"), PURCHASE_LOOKING_UP);
     cr_expect(purchase->reservation.must_repeat);
@@ -441,6 +476,7 @@ Test(purchase, a_refusal_from_memory_goes_before_a_changed_price) {
 
 Test(purchase, a_price_that_changes_during_a_delay_is_noticed) {
     arrive(FOR_CARTS);
+    note_ann_as_winner();
     ask_for(CART ", \"expected_amount\": 121}");
     cr_assert_eq(limiter_says(ADMISSION_DELAYED, 10), PURCHASE_DELAYED);
     advance();

@@ -12,7 +12,7 @@ const struct setting worker_settings[] = {
     {"OPS_LISTEN", SETTING_TEXT, AT(ops_listen), .fallback = "127.0.0.1:9081", .check = http_check_address,
      .help = "Address of /healthz, /readyz and /metrics."},
     {"MERCHANT_THREADS", SETTING_INTEGER, AT(merchant_threads), .fallback = "4", .min = 1, .max = 64,
-     .help = "Payments, refunds and cancels served at once, each on its own connection to PostgreSQL."},
+     .help = "Batches of payments, refunds and cancels served at once, each on a connection to PostgreSQL."},
     {"RETENTION_SECONDS", SETTING_INTEGER, AT(retention_seconds), .fallback = "3600", .min = 1,
      .max = 366 * 24 * 3600,
      .help = "How long a sale stays in Redis after it has ended, or was last loaded, plus up to a tenth."},

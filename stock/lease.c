@@ -129,11 +129,11 @@ static bool read_shard(const redisReply *reply, void *result) {
     return true;
 }
 
-/* The shards take turns at being read whole, or Redis would stall for all of them at once. */
+/* Shards that are due to be read whole take turns for a while, or Redis would stall for all at once. */
 static bool may_follow_changes(struct renewal *renewal, const struct lease_shard *shard) {
     if (renewal->sale != renewal->lease->sale || shard->counts == NULL) return false;
-    bool is_old = renewal->lease->sent_us - shard->items.all_read_us > TRUST_CHANGES_MS * 1000;
-    return !is_old || renewal->rereads_left-- <= 0;
+    int64_t age_ms = (renewal->lease->sent_us - shard->items.all_read_us) / 1000;
+    return age_ms < TRUST_CHANGES_MS || (age_ms < 2 * TRUST_CHANGES_MS && renewal->rereads_left-- <= 0);
 }
 
 static void ask_shard(struct renewal *renewal, int64_t known_version, struct redis_group *group) {

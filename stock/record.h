@@ -25,7 +25,7 @@
  * empty if they were more than FEW_ITEMS
  *
  * The release before notes nothing, and damage is not noted either. So readers trust the notes for only
- * TRUST_CHANGES_MS, and then read all items again. */
+ * TRUST_CHANGES_MS, or at most twice that, and then read all items again. */
 #define FEW_ITEMS 32
 #define CHANGES_KEPT 32
 #define TRUST_CHANGES_MS 10000

@@ -40,6 +40,7 @@ struct work_queue {
     pthread_mutex_t lock; /* Guards the rest. */
     pthread_cond_t changed;
     STAILQ_HEAD(, task) tasks;
+    STAILQ_HEAD(, task) batches; /* The first of each batch of several payments, until it has come back. */
     bool is_stopping;
 };
 
@@ -71,9 +72,11 @@ static void refuse_for_load(struct task *task, const char *detail) {
     task_refuse_because(task, PROBLEM_UNAVAILABLE, detail);
 }
 
-/* A payment that came in time must not expire while it waits. Call with the lock held. */
+/* A payment that came in time must not expire while it waits: for a thread, or in a batch, which may not have
+ * its order locked. Call with the lock held. */
 static void note_first_in_line(const struct work_queue *queue) {
-    const struct task *first = STAILQ_FIRST(&queue->tasks);
+    const struct task *first = STAILQ_FIRST(&queue->tasks), *batch = STAILQ_FIRST(&queue->batches);
+    if (batch != NULL && (first == NULL || batch->queued_us < first->queued_us)) first = batch;
     if (queue->limits == &class_limits[WORK_PAYMENTS])
         expiry_note_waiting_payment(first != NULL ? first->queued_us : 0);
 }
@@ -83,6 +86,7 @@ static void enqueue_since(struct task *task, int64_t since_us) {
     task->queued_us = since_us;
     pthread_mutex_lock(&queue->lock);
     STAILQ_INSERT_TAIL(&queue->tasks, task, link);
+    if (task->next_in_batch != NULL) STAILQ_INSERT_TAIL(&queue->batches, task, batch_link);
     note_first_in_line(queue);
     pthread_cond_signal(&queue->changed);
     pthread_mutex_unlock(&queue->lock);
@@ -177,30 +181,49 @@ static void on_delay_over(void *arg) {
     }
 }
 
-static void follow_handler(struct task *task) {
-    if (task->is_set_aside) {
-        task->is_set_aside = false;
-        enqueue_since(task, task->arrived_us);
+/* Those that were set aside go to the front of the queue, as they came before all that is in it. */
+static void take_batch_apart(struct task *first) {
+    struct work_queue *queue = queue_of(first);
+    STAILQ_HEAD(, task) aside = STAILQ_HEAD_INITIALIZER(aside), handled = STAILQ_HEAD_INITIALIZER(handled);
+    pthread_mutex_lock(&queue->lock);
+    STAILQ_REMOVE(&queue->batches, first, task, batch_link);
+    for (struct task *task = first, *next; task != NULL; task = next) {
+        next = task->next_in_batch;
+        task->next_in_batch = NULL;
+        task->queued_us = task->arrived_us;
+        if (task->is_set_aside) {
+            STAILQ_INSERT_TAIL(&aside, task, link);
+            pthread_cond_signal(&queue->changed);
+        } else {
+            STAILQ_INSERT_TAIL(&handled, task, link);
+        }
+    }
+    STAILQ_CONCAT(&aside, &queue->tasks);
+    STAILQ_CONCAT(&queue->tasks, &aside);
+    note_first_in_line(queue);
+    pthread_mutex_unlock(&queue->lock);
+
+    for (struct task *task = STAILQ_FIRST(&handled), *next; task != NULL; task = next) {
+        next = STAILQ_NEXT(task, link);
+        answer(task);
+    }
+}
+
+static void on_handled(void *arg) {
+    struct task *task = arg;
+    struct gathering *payments = &task->pool->payments;
+    if (task->leads_batch) {
+        task->leads_batch = false;
+        payments->open_batches--;
+        if (payments->count >= (payments->open_batches == 0 ? 1 : WORTH_A_BATCH)) send_payments(payments);
+    }
+    if (task->next_in_batch != NULL) {
+        take_batch_apart(task);
     } else if (task->delay_ms == 0) {
         answer(task);
     } else {
         if (task->delay == NULL) task->delay = timer_new(task->pool->loop, on_delay_over, task);
         timer_set(task->delay, task->delay_ms);
-    }
-}
-
-static void on_handled(void *arg) {
-    struct task *first = arg;
-    struct gathering *payments = &first->pool->payments;
-    if (first->leads_batch) {
-        first->leads_batch = false;
-        payments->open_batches--;
-        if (payments->count >= (payments->open_batches == 0 ? 1 : WORTH_A_BATCH)) send_payments(payments);
-    }
-    for (struct task *task = first, *next; task != NULL; task = next) {
-        next = task->next_in_batch;
-        task->next_in_batch = NULL;
-        follow_handler(task);
     }
 }
 
@@ -260,6 +283,7 @@ struct pool *pool_new(struct loop *loop, size_t payment_threads) {
         pthread_mutex_init(&queue->lock, NULL);
         pthread_cond_init(&queue->changed, NULL);
         STAILQ_INIT(&queue->tasks);
+        STAILQ_INIT(&queue->batches);
         queue->thread_count = work_class == WORK_PAYMENTS ? payment_threads : queue->limits->threads;
         queue->threads = alloc_zeroed(queue->thread_count, sizeof *queue->threads);
         for (size_t i = 0; i < queue->thread_count; i++) {

@@ -50,14 +50,14 @@ struct task {
     bool awaits_order; /* The ledger lacked the order, and it may still be queued. */
 
     /* Payments come to their handler in batches. To have one back by itself, it leaves it without an answer
-     * and sets `is_set_aside`, which the pool then clears. */
+     * and sets `is_set_aside`. */
     struct task *next_in_batch;
     bool is_set_aside;
 
     /* The pool's. */
     struct pool *pool;
     struct http_exchange *exchange;
-    STAILQ_ENTRY(task) link;
+    STAILQ_ENTRY(task) link, batch_link;
     int64_t arrived_us, queued_us;
     bool has_sent_head, leads_batch;
     struct timer *delay;

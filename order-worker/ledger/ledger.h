@@ -54,5 +54,6 @@ bool ledger_has_objected(const struct ledger *ledger);
 /* Whether the transaction that failed may have been committed all the same. */
 bool ledger_is_in_doubt(const struct ledger *ledger);
 
-/* Sleeps, but returns early if this process has committed a change since the thread's last call. */
+/* Sleeps, but returns early if this process has committed a change since the thread's last call: at once, or
+ * after 100 ms if all such transactions were unhurried. */
 void ledger_await_changes(int64_t timeout_ms);

@@ -21,8 +21,9 @@
 
 #include <sys/param.h>
 
-/* The pause between rounds is so much for each sale, within these bounds, which limits their cost. */
-enum { PAUSE_MS_A_SALE = 10, MIN_PAUSE_MS = 2000, MAX_PAUSE_MS = 15000 };
+/* The pause between rounds grows with the sales, which limits their cost: by 5 ms for each, and beyond 5 s by
+ * only 1 ms, since a lost request takes two rounds to find. */
+enum { MIN_PAUSE_MS = 2000, LONG_PAUSE_MS = 5000, MAX_PAUSE_MS = 15000 };
 enum { SCRUB_SALES = 4, SCRUB_RECORDS = 500 }; /* In each round, and of each of those sales. */
 enum { MAX_RECENT = 16, RECENT_US = 60000000 };
 
@@ -230,9 +231,8 @@ static bool read_next_page(struct ledger *ledger, struct compare *compare) {
     if (!ledger_list_sale_summaries(ledger, &compare->page)) return false;
     compare->seen_count += (int64_t)compare->page.count;
     if (compare->page.count == SALE_SUMMARIES_MAX) return true;
-    compare->round_due_us =
-        clock_monotonic_us() +
-        MIN(MAX(compare->seen_count * PAUSE_MS_A_SALE, MIN_PAUSE_MS), MAX_PAUSE_MS) * 1000;
+    int64_t pause_ms = MAX(MIN(5 * compare->seen_count, LONG_PAUSE_MS), compare->seen_count);
+    compare->round_due_us = clock_monotonic_us() + MIN(MAX(pause_ms, MIN_PAUSE_MS), MAX_PAUSE_MS) * 1000;
     compare->seen_count = 0;
     return true;
 }

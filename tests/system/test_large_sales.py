@@ -60,7 +60,8 @@ def test_an_export_reads_each_order_about_once(stack, launch, large_sale, query)
         reply = request(f"/admin/v1/orders?sale={large_sale.id}{query}", headers={"Accept": "text/csv"})
         assert reply.body.count(b"made-") == ORDERS
 
-    assert rows_read_by(stack, launch, "orders", export) < 2 * ORDERS
+    # A job may read the table meanwhile. Reading the rest of it for each page would take 15 times as many.
+    assert rows_read_by(stack, launch, "orders", export) < 4 * ORDERS
 
 
 def test_reading_or_pausing_a_sale_does_not_count_its_buyers(stack, launch, new_sale):

@@ -9,6 +9,7 @@ from support.locks import locked
 from support.pooler import running_pooler
 from support.programs import WORKER
 from support.sale import OUTCOME_UNKNOWN, UNAVAILABLE, buyers, tally
+from support.stack import WORKERS
 from support.timing import eventually, in_parallel
 from support.tools import sql
 
@@ -117,6 +118,30 @@ def test_an_order_that_is_locked_holds_up_no_other(stack, launch, sale, report_t
         assert not waiting.has_answer()
 
     assert waiting.receive().expect(200)["order"]["status"] == "paid"
+
+
+def test_a_payment_that_is_set_aside_does_not_expire_while_its_batch_is_slow(
+    stack, launch, sale, postgres_link, report_together
+):
+    aside, other = orders_in(sale, 2)
+    worker = launch(
+        WORKER,
+        SECKILL_POSTGRES_URL=postgres_link.url,
+        SECKILL_POSTGRES_TIMEOUT_MS=60000,
+        SECKILL_OUTAGE_GRACE_SECONDS=60,
+    )
+    trap = postgres_link.hold_request(b"COPY activity")
+
+    with stack.stopped(*WORKERS):
+        with locked(stack, f"SELECT FROM orders WHERE id = '{aside['id']}' FOR UPDATE"):
+            wires = report_together(worker, plainly([aside, other]))
+            trap.wait()
+        soon = "date_trunc('milliseconds', now()) + interval '3 s'"
+        sql(stack, f"UPDATE orders SET pay_by = {soon} WHERE id = '{aside['id']}'")
+        eventually(lambda: worker.operations.metrics()["seckill_expiry_grace_seconds"] > 0)
+        trap.release()
+
+        assert [wire.receive().expect(200)["order"]["version"] for wire in wires] == [2, 2]
 
 
 def test_an_order_that_postgresql_refuses_fails_alone(stack, launch, sale, report_together):

@@ -7,7 +7,7 @@ import pytest
 
 from support.http import total
 from support.programs import GATEWAY
-from support.sale import LIMIT_REACHED, RATE_LIMITED, SOLD_OUT, UNAVAILABLE, buyers, definition, rule, tally
+from support.sale import RATE_LIMITED, SOLD_OUT, UNAVAILABLE, buyers, definition, rule, tally
 from support.timing import eventually, in_parallel, parse_time
 from support.tools import key_of, redis
 
@@ -71,8 +71,8 @@ def test_retry_after_is_the_wait_whether_redis_or_memory_refuses(stack, new_sale
 
 @pytest.mark.parametrize("scope", ["sale", "buyer", "ip"])
 def test_a_losers_flood_that_is_refused_does_not_reach_redis(stack, new_sale, scope):
-    sale = new_sale(limits=[rule(scope, size=1)])
-    assert sale.buy("ann", quantity=2).outcome == LIMIT_REACHED
+    sale = new_sale(per_buyer_limit=None, limits=[rule(scope, size=1)])
+    assert sale.buy("ann", quantity=1001, wait=True).status == 400  # Only Redis refuses this, so it counts.
     calls_before = total(stack.gateway_operations, CALLS)
 
     with stack.gateway.connect() as thread:

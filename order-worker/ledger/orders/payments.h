@@ -44,6 +44,6 @@ struct order_action {
 
 bool ledger_apply_action(struct ledger *ledger, struct order_action *action);
 
-/* Records payments in one transaction, in turn. Their `spare_units` must be unasked. None can hold up the
- * others: one whose order is missing or locked, or whose sale is held, is set aside. */
+/* Records payments in one transaction, in turn. Their `spare_units` must be unasked. No one order can hold up
+ * the others: one that is missing or locked, or whose sale is held, is set aside. */
 bool ledger_apply_payments(struct ledger *ledger, struct order_action *const *actions, size_t count);

@@ -481,6 +481,19 @@ Test(lease, it_reads_an_item_that_was_not_noted_as_changed_only_when_the_notes_a
     cr_expect(lease.counts[3].available == 3 && lease.counts[7].available == 0);
 }
 
+Test(lease, many_shards_are_read_whole_a_few_at_a_time_but_none_is_left_out_for_long) {
+    open_many(8, 5);
+    for (int i = 0; i < 8; i++) lease.shards[i]->items.all_read_us -= TRUST_CHANGES_MS * 1000;
+    renew();
+    cr_expect(lease.shards[0]->items.all_read_us == lease.sent_us &&
+              lease.shards[7]->items.all_read_us < lease.sent_us);
+
+    for (int i = 0; i < 8; i++) lease.shards[i]->items.all_read_us -= TRUST_CHANGES_MS * 1000;
+    renew();
+    for (int i = 0; i < 8; i++)
+        cr_expect_eq(lease.shards[i]->items.all_read_us, lease.sent_us, "shard %d", i);
+}
+
 Test(lease, an_item_that_stays_sold_out_among_many_is_still_promised) {
     open_many(1, 1);
     test_buy(test_order(1, "k", 0, 1));

@@ -30,6 +30,7 @@ static const char *text_in(const cJSON *object, const char *name) {
 static void lease(void) {
     webhooks.wanted = WEBHOOKS_MAX_AT_ONCE;
     cr_assert(webhooks_exchange(test_ledger, &webhooks), "%s", ledger_error(test_ledger));
+    webhooks.started_count = webhooks.leased_count;
 }
 
 /* The type, buyer and note of each webhook about this order, by version. */

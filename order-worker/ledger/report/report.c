@@ -3,14 +3,22 @@
 #include "common/base/alloc.h"
 #include "common/base/clock.h"
 #include "ledger_sql.h"
+#include "order-worker/ledger/report/sell_outs.h"
 #include "order-worker/ledger/sales/held_sales.h"
 #include "order-worker/ledger/sales/sales.h"
-#include "proto/quota.h"
+#include "proto/order_json.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
 
 enum { MOST_BUCKETS = 120, MORE_TIME_MS = 120000 };
+
+/* One walk through a sale's orders. */
+struct walk {
+    struct sale_figures *figures;
+    struct sell_outs sell_outs;
+    struct buffer pay_times; /* An int64_t of milliseconds for each payment that bought an order. */
+};
 
 static void add_money(int64_t *sum, int64_t amount) {
     *sum = MIN(*sum + amount, JSON_MAX_INTEGER);
@@ -22,95 +30,6 @@ static void add_sums(struct order_sums *sums, struct order_sums more) {
     add_money(&sums->amount, more.amount);
 }
 
-static void read_items(struct db *db, struct sale_figures *figures) {
-    const struct sale *sale = figures->sale;
-    query_begin(db, report_items_sql);
-    sales_put_span(db, sale);
-    query_run(db);
-    while (query_fetch(db)) {
-        const struct item *item = sale_find_item(sale, query_get_slice(db).data);
-        int status = query_get_choice(db, order_status_names);
-        bool has_held = query_get_bool(db);
-        int64_t lines = query_get_integer(db), orders = query_get_integer(db), units = query_get_integer(db);
-        int64_t amount = query_get_integer(db), restocked = query_get_integer(db);
-        int64_t first_ms = query_get_time(db), last_ms = query_get_time(db);
-        if (figures->first_order_ms == TIME_NONE || first_ms < figures->first_order_ms)
-            figures->first_order_ms = first_ms;
-        figures->last_ms = MAX(figures->last_ms, last_ms);
-        add_sums(&figures->by_status[status], (struct order_sums){orders, units, amount});
-        if (has_held) figures->holds_by_status[status] += orders;
-        if (item == NULL) continue; /* It was dropped, and had only rejected orders. */
-
-        struct item_figures *of_item = &figures->items[item - sale->items];
-        add_sums(&of_item->by_status[status], (struct order_sums){lines, units, amount});
-        of_item->restocked += restocked;
-        if (has_held) of_item->ever_held += units;
-    }
-}
-
-/* The units that are held or paid at one moment. */
-struct takings {
-    int64_t of_item[SALE_MAX_ITEMS];
-    struct quota_room room;
-};
-
-static void take(struct takings *takings, const struct sale *sale, const struct item *item, int64_t units) {
-    takings->of_item[item - sale->items] += units;
-    quota_room_take(&takings->room, item, units);
-}
-
-static bool has_none_left(const struct takings *takings, const struct sale *sale, const struct item *item) {
-    return quota_room_allows(&takings->room, item, item->stock - takings->of_item[item - sale->items]) <= 0;
-}
-
-/* Saves reading every hold of a sale that has never come near its stock. */
-static bool may_have_sold_out(const struct sale_figures *figures) {
-    const struct sale *sale = figures->sale;
-    struct takings takings = {0};
-    quota_room_fill(&takings.room, sale);
-    for (size_t i = 0; i < sale->item_count; i++)
-        take(&takings, sale, &sale->items[i], figures->items[i].ever_held);
-    for (size_t i = 0; i < sale->item_count; i++) {
-        if (sale->items[i].stock > 0 && has_none_left(&takings, sale, &sale->items[i])) return true;
-    }
-    return false;
-}
-
-static void note_sold_out(struct sale_figures *figures, const struct takings *takings, int64_t at_ms) {
-    const struct sale *sale = figures->sale;
-    bool are_all = true;
-    for (size_t i = 0; i < sale->item_count; i++) {
-        bool is_sold_out = has_none_left(takings, sale, &sale->items[i]);
-        if (is_sold_out && sale->items[i].stock > 0 && figures->items[i].sold_out_at_ms == TIME_NONE)
-            figures->items[i].sold_out_at_ms = at_ms;
-        are_all &= is_sold_out;
-    }
-    if (are_all && figures->sold_out_at_ms == TIME_NONE) figures->sold_out_at_ms = at_ms;
-}
-
-static void find_sell_outs(struct db *db, struct sale_figures *figures) {
-    const struct sale *sale = figures->sale;
-    struct takings takings = {0};
-    quota_room_fill(&takings.room, sale);
-    query_begin(db, report_takings_sql);
-    sales_put_span(db, sale);
-    query_put_integer(db, sale->payment_seconds);
-    query_put_time(db, figures->first_order_ms);
-    query_run(db);
-
-    int64_t step = 0, at_ms = TIME_NONE;
-    while (query_fetch(db)) {
-        int64_t next_step = query_get_integer(db);
-        if (next_step != step) note_sold_out(figures, &takings, at_ms);
-        step = next_step;
-        const struct item *item = sale_find_item(sale, query_get_slice(db).data);
-        int64_t units = query_get_integer(db), taken_at_ms = query_get_time(db);
-        if (item != NULL) take(&takings, sale, item, units);
-        at_ms = MAX(at_ms, taken_at_ms);
-    }
-    note_sold_out(figures, &takings, at_ms);
-}
-
 static int64_t choose_bucket_seconds(int64_t span_ms) {
     static const int64_t choices[] = {1,   2,    5,    10,   30,    60,    120,   300,
                                       600, 1800, 3600, 7200, 21600, 86400, 604800};
@@ -119,12 +38,18 @@ static int64_t choose_bucket_seconds(int64_t span_ms) {
     return choices[i];
 }
 
-/* Reads a bucket's start. */
-static struct time_bucket *get_bucket(struct db *db, struct sale_figures *figures) {
-    int64_t at_ms = query_get_time(db);
-    size_t i = figures->bucket_count;
-    while (i > 0 && figures->buckets[i - 1].at_ms > at_ms) i--;
-    if (i > 0 && figures->buckets[i - 1].at_ms == at_ms) return &figures->buckets[i - 1];
+static struct time_bucket *bucket_at(struct sale_figures *figures, int64_t time_ms) {
+    int64_t at_ms = time_ms - time_ms % (figures->bucket_seconds * 1000);
+    size_t i = 0;
+    for (size_t end = figures->bucket_count; i < end;) {
+        size_t middle = i + (end - i) / 2;
+        if (figures->buckets[middle].at_ms == at_ms) return &figures->buckets[middle];
+        if (figures->buckets[middle].at_ms < at_ms) {
+            i = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
 
     struct time_bucket *buckets = alloc_resize(figures->buckets, figures->bucket_count + 1, sizeof *buckets);
     memmove(&buckets[i + 1], &buckets[i], (figures->bucket_count++ - i) * sizeof *buckets);
@@ -133,35 +58,125 @@ static struct time_bucket *get_bucket(struct db *db, struct sale_figures *figure
     return &buckets[i];
 }
 
-static void read_orders_over_time(struct db *db, struct sale_figures *figures) {
-    query_begin(db, report_orders_sql);
-    sales_put_span(db, figures->sale);
-    query_put_integer(db, figures->bucket_seconds);
-    query_run(db);
-    while (query_fetch(db)) {
-        struct time_bucket *bucket = get_bucket(db, figures);
-        bucket->orders = query_get_integer(db);
+/* When an order got its units. For one that waited, that follows from its deadline. */
+static int64_t held_at(const struct order *order, const struct sale *sale) {
+    if (order->place == PLACE_NONE || order->pay_by_ms == TIME_NONE) return order->created_at_ms;
+    return MAX(order->created_at_ms,
+               MIN(order->updated_at_ms, order->pay_by_ms - sale->payment_seconds * 1000));
+}
+
+static void count_hold(struct walk *walk, const struct order *order, const struct item *item,
+                       struct order_line line) {
+    int64_t held_ms = held_at(order, walk->figures->sale);
+    sell_outs_add(&walk->sell_outs, item, held_ms, line.quantity);
+    if (order->status == ORDER_EXPIRED || order->status == ORDER_CANCELLED) {
+        sell_outs_add(&walk->sell_outs, item, MAX(held_ms, MIN(order->updated_at_ms, order->pay_by_ms)),
+                      -line.quantity);
+    } else if (line.kept < line.quantity) {
+        sell_outs_add(&walk->sell_outs, item, MAX(held_ms, order->updated_at_ms), line.kept - line.quantity);
     }
 }
 
-static void read_payments(struct db *db, struct sale_figures *figures) {
-    query_begin(db, report_payments_sql);
-    sales_put_span(db, figures->sale);
-    query_put_integer(db, figures->sale->payment_seconds);
-    query_put_integer(db, figures->bucket_seconds);
-    query_run(db);
-    while (query_fetch(db)) {
-        struct time_bucket *bucket = get_bucket(db, figures);
-        bucket->payments = query_get_integer(db);
-        figures->timed_payments += bucket->payments;
-        add_money(&figures->received, query_get_integer(db));
-        add_money(&figures->refunded, query_get_integer(db));
-        add_money(&figures->owed, query_get_integer(db));
-        figures->refunded_payments += query_get_integer(db);
-        figures->median_pay_ms = query_get_integer(db);
-        figures->p90_pay_ms = query_get_integer(db);
-        figures->longest_pay_ms = query_get_integer(db);
+static void count_lines(struct walk *walk, const struct order *order) {
+    struct sale_figures *figures = walk->figures;
+    for (size_t i = 0; i < order_line_count(order); i++) {
+        struct order_line line = order_line(order, i);
+        const struct item *item = sale_find_item(figures->sale, line.sku);
+        if (item == NULL) continue; /* It was dropped, and had only rejected orders. */
+        struct item_figures *of_item = &figures->items[item - figures->sale->items];
+        add_sums(&of_item->by_status[order->status],
+                 (struct order_sums){1, line.quantity, line.quantity * line.price});
+        of_item->restocked += line.quantity - line.kept;
+        if (order->pay_by_ms != TIME_NONE) count_hold(walk, order, item, line);
     }
+}
+
+static void count_payments(struct walk *walk, const struct order *order) {
+    struct sale_figures *figures = walk->figures;
+    for (size_t i = 0; i < order->payment_count; i++) {
+        const struct payment *payment = &order->payments[i];
+        int64_t refunded = order_refunded_of(order, payment);
+        add_money(&figures->received, payment->is_awaited ? refunded : order_paid_by(order, payment));
+        add_money(&figures->refunded, refunded);
+        figures->refunded_payments += refunded > 0;
+    }
+    add_money(&figures->owed, order_owed(order));
+
+    const struct payment *buying = order_find_buying_payment(order);
+    if (buying == NULL) return;
+    int64_t took_ms = MAX(0, buying->at_ms - held_at(order, figures->sale));
+    buffer_add(&walk->pay_times, slice_bytes(&took_ms, sizeof took_ms));
+    bucket_at(figures, buying->at_ms)->payments++;
+}
+
+static void count_order(struct walk *walk, const struct order *order) {
+    struct sale_figures *figures = walk->figures;
+    add_sums(&figures->by_status[order->status], (struct order_sums){1, order->quantity, order->amount});
+    figures->holds_by_status[order->status] += order->pay_by_ms != TIME_NONE;
+    bucket_at(figures, order->created_at_ms)->orders++;
+    count_lines(walk, order);
+    count_payments(walk, order);
+}
+
+/* Reads a row of report_orders.sql, which has only what the figures need. */
+static void get_order(struct db *db, struct order *order) {
+    query_get_string(db, order->sku, sizeof order->sku);
+    order->quantity = query_get_integer(db);
+    order->amount = query_get_integer(db);
+    order_set_queued(order, query_get_time(db));
+    order->status = (enum order_status)query_get_choice(db, order_status_names);
+    order->holds_units = query_get_bool(db);
+    order->updated_at_ms = query_get_time(db);
+    order->pay_by_ms = query_get_time(db);
+    order->place = query_get_integer(db);
+    int64_t paid_at_ms = query_get_time(db);
+
+    struct error why;
+    if (!order_read_payments(order, query_get_slice(db), &why) ||
+        !order_read_details(order, query_get_slice(db), &why))
+        db_fail(db, DB_FAILED, why.text);
+    if (order->status != ORDER_PAID || order->payment_count > 0 || order_total(order) == 0) return;
+    struct payment *payment = order_add_payment(order);
+    payment->status = PAYMENT_ACCEPTED;
+    payment->reason = PAYMENT_BOUGHT;
+    payment->amount = AMOUNT_NONE;
+    payment->at_ms = paid_at_ms != TIME_NONE ? paid_at_ms : order->updated_at_ms;
+}
+
+static int compare_times(const void *a, const void *b) {
+    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
+    return (left > right) - (left < right);
+}
+
+static void rank_pay_times(struct walk *walk) {
+    struct sale_figures *figures = walk->figures;
+    int64_t *times = (int64_t *)walk->pay_times.data;
+    size_t count = walk->pay_times.len / sizeof *times;
+    if (count == 0) return;
+    qsort(times, count, sizeof *times, compare_times);
+    figures->timed_payments = (int64_t)count;
+    figures->median_pay_ms = times[(count - 1) / 2];
+    figures->p90_pay_ms = times[(9 * count - 1) / 10];
+    figures->longest_pay_ms = times[count - 1];
+}
+
+/* One scan costs PostgreSQL less than the several that it would need to add all this up itself. */
+static void walk_orders(struct db *db, struct sale_figures *figures) {
+    struct walk walk = {figures, .sell_outs = {figures}};
+    query_begin(db, report_orders_sql);
+    sales_put_span(db, figures->sale);
+    query_run(db);
+    for (size_t count = 1; count > 0;) {
+        query_begin_plain(db, "FETCH 2000 FROM reported");
+        count = query_run(db);
+        for (struct order order = {0}; query_fetch(db); order_clear(&order)) {
+            get_order(db, &order);
+            if (db->status == DB_OK) count_order(&walk, &order);
+        }
+    }
+    sell_outs_finish(&walk.sell_outs);
+    rank_pay_times(&walk);
+    buffer_free(&walk.pay_times);
 }
 
 static void read_figures(struct txn *txn, void *arg) {
@@ -173,21 +188,21 @@ static void read_figures(struct txn *txn, void *arg) {
     if (sale == NULL) return;
 
     figures->as_of_ms = db->now_ms;
-    figures->first_order_ms = figures->last_ms = figures->sold_out_at_ms = TIME_NONE;
+    figures->first_order_ms = figures->sold_out_at_ms = TIME_NONE;
     figures->items = alloc_zeroed(sale->item_count, sizeof *figures->items);
     for (size_t i = 0; i < sale->item_count; i++) figures->items[i].sold_out_at_ms = TIME_NONE;
     figures->buyers = sales_count_buyers(db, sale->id);
 
-    /* One core is left to the payments. The groups are few, whatever the planner guesses. */
     db_allow_more_time(db, MORE_TIME_MS);
-    db_script(db, "SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL enable_sort = off; "
-                  "SET LOCAL work_mem = '64MB'");
-    read_items(db, figures);
-    figures->bucket_seconds = choose_bucket_seconds(figures->last_ms - figures->first_order_ms);
-    if (figures->first_order_ms == TIME_NONE) return;
-    read_orders_over_time(db, figures);
-    read_payments(db, figures);
-    if (may_have_sold_out(figures)) find_sell_outs(db, figures);
+    db_script(db, "SET LOCAL max_parallel_workers_per_gather = 0; " /* One core is left to the payments. */
+                  "SET LOCAL cursor_tuple_fraction = 1");
+    query_begin(db, report_span_sql);
+    sales_put_span(db, sale);
+    query_run(db);
+    if (!query_fetch(db)) return;
+    figures->first_order_ms = query_get_time(db);
+    figures->bucket_seconds = choose_bucket_seconds(query_get_time(db) - figures->first_order_ms);
+    walk_orders(db, figures);
 }
 
 bool ledger_read_figures(struct ledger *ledger, struct sale_figures *figures) {

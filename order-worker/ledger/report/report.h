@@ -1,4 +1,4 @@
-/* The figures of a sale for its report. PostgreSQL adds them up, all from one snapshot, and locks nothing. */
+/* The figures of a sale for its report. They are all from one snapshot, and reading them locks nothing. */
 #pragma once
 
 #include "order-worker/ledger/ledger.h"
@@ -10,7 +10,7 @@ struct order_sums {
 
 struct item_figures {
     struct order_sums by_status[ORDER_STATUS_COUNT];
-    int64_t ever_held, restocked; /* Units. */
+    int64_t restocked;      /* Units. */
     int64_t sold_out_at_ms; /* When it first had no unit left, of today's stock and quotas. Or TIME_NONE. */
 };
 
@@ -23,7 +23,7 @@ struct sale_figures {
     const char *sale_id;
     struct sale *sale; /* NULL if there is none. */
     int64_t as_of_ms, buyers;
-    int64_t first_order_ms, last_ms; /* The last is that of an order or a payment. Both may be TIME_NONE. */
+    int64_t first_order_ms; /* Or TIME_NONE. */
 
     struct order_sums by_status[ORDER_STATUS_COUNT];
     int64_t holds_by_status[ORDER_STATUS_COUNT]; /* The orders that have ever held their units. */

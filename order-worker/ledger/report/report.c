@@ -162,7 +162,7 @@ static void rank_pay_times(struct walk *walk) {
 
 /* One scan costs PostgreSQL less than the several that it would need to add all this up itself. */
 static void walk_orders(struct db *db, struct sale_figures *figures) {
-    struct walk walk = {figures, .sell_outs = {figures}};
+    struct walk walk = {figures, .sell_outs.figures = figures};
     query_begin(db, report_orders_sql);
     sales_put_span(db, figures->sale);
     query_run(db);

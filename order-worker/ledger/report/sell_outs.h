@@ -2,7 +2,7 @@
  * first order, each 2% longer than the one before, which bounds their number however long the sale lasts. */
 #pragma once
 
-#include "order-worker/ledger/report/report.h"
+#include "order-worker/ledger/report/figures.h"
 
 /* Start it zeroed, with `figures` set. */
 struct sell_outs {

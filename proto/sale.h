@@ -22,6 +22,10 @@
 #define SALE_DEFAULT_MAX_ABANDONED 5
 #define UNLIMITED 0 /* As a per-buyer limit, `max_unpaid` or `max_abandoned`. */
 
+static inline bool exceeds_limit(int64_t units, int64_t limit) {
+    return limit != UNLIMITED && units > limit;
+}
+
 struct item {
     char sku[SKU_SIZE];
     const char *name, *image_url; /* Or NULL. */

@@ -291,10 +291,6 @@ bool lease_refuses(const struct lease *lease, const struct item *item, const str
     return true;
 }
 
-static bool exceeds(int64_t units, int64_t limit) {
-    return limit != UNLIMITED && units > limit;
-}
-
 /* In the order of the checks in lua/reserve.lua. */
 bool lease_shows_excess(const struct lease *lease, const struct order *order, enum lane lane, bool may_wait,
                         enum reserve_outcome *outcome, size_t *line) {
@@ -305,7 +301,8 @@ bool lease_shows_excess(const struct lease *lease, const struct order *order, en
         state_for(lease->shards[shard_of(&order->id, sale->shards)], lane) != SALE_OPEN)
         return false;
     *outcome = is_cart && is_draw_open ? RESERVE_CART_IN_DRAW : RESERVE_SALE_LIMIT;
-    if (*outcome == RESERVE_CART_IN_DRAW || exceeds(order->quantity, sale->per_buyer_limit)) return true;
+    if (*outcome == RESERVE_CART_IN_DRAW || exceeds_limit(order->quantity, sale->per_buyer_limit))
+        return true;
 
     size_t line_count = order_line_count(order), first_short = line_count;
     struct quota_room room;
@@ -315,7 +312,7 @@ bool lease_shows_excess(const struct lease *lease, const struct order *order, en
         const struct item *item = sale_find_item(sale, wanted.sku);
         int64_t on_sale = stock_on_sale(&lease->counts[item - sale->items]);
         *outcome = RESERVE_ITEM_LIMIT;
-        if (exceeds(wanted.quantity, item->per_buyer_limit)) return true;
+        if (exceeds_limit(wanted.quantity, item->per_buyer_limit)) return true;
         if (on_sale == 0) return false; /* That is for lease_refuses. */
         if (quota_room_allows(&room, item, on_sale) < wanted.quantity) first_short = MIN(first_short, *line);
         quota_room_take(&room, item, wanted.quantity);

@@ -125,10 +125,6 @@ static int64_t item_limit(const struct entry_line *line) {
     return item != NULL ? item->per_buyer_limit : UNLIMITED;
 }
 
-static bool exceeds(int64_t units, int64_t limit) {
-    return limit != UNLIMITED && units > limit;
-}
-
 static bool has_sale(const struct entry_line *line) {
     return line->entry->sale != NULL;
 }
@@ -204,7 +200,7 @@ static void check_item_limits(struct db *db, struct entry_lines lines) {
     select_held_units(db, &holdings);
     for (const struct delta *delta = holdings.each; query_fetch(db); delta++) {
         query_get_integer(db);
-        if (exceeds(query_get_integer(db), item_limit(&delta->line)))
+        if (exceeds_limit(query_get_integer(db), item_limit(&delta->line)))
             db_fail(db, DB_OVERFLOW, "an item's limit is passed");
     }
     free(holdings.each);
@@ -341,9 +337,9 @@ static enum order_reason check_line(const struct capacity *capacity, const struc
                                     enum holding holding) {
     int64_t quantity = quantity_of(line);
     if (is_limited(line) &&
-        (exceeds(deltas_find(&capacity->buyers, line)->units + quantity,
-                 line->entry->sale->per_buyer_limit) ||
-         exceeds(deltas_find(&capacity->holdings, line)->units + quantity, item_limit(line)))) {
+        (exceeds_limit(deltas_find(&capacity->buyers, line)->units + quantity,
+                       line->entry->sale->per_buyer_limit) ||
+         exceeds_limit(deltas_find(&capacity->holdings, line)->units + quantity, item_limit(line)))) {
         return REASON_LIMIT_REACHED;
     }
     const struct item *item = item_of(line);

@@ -187,9 +187,12 @@ bool webhooks_exchange(struct ledger *ledger, struct webhook_round *round) {
     for (size_t i = round->started_count; i < round->leased_count; i++)
         exchange.unstarted[exchange.unstarted_count++] = round->leased[i].row_id;
     round->started_count = 0;
-    bool is_done = ledger_transact(ledger, record_and_lease, &exchange);
-    *(is_done ? &round->result_count : &round->leased_count) = 0;
-    return is_done;
+    if (!ledger_transact(ledger, record_and_lease, &exchange)) {
+        round->leased_count = 0;
+        return false;
+    }
+    round->result_count = 0;
+    return true;
 }
 
 void webhook_round_free(struct webhook_round *round) {

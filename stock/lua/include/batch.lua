@@ -37,17 +37,17 @@ local function load_batch()
     load_fields(BUYERS, later_tags, buyers)
 end
 
-local function item_of(sku)
-    if not items[sku] then
-        items[sku], is_item[sku] = decode_item(call('HGET', ITEMS, sku)), true -- store_batch creates a new one.
-    end
-    return items[sku]
-end
-
--- The same, but nil for an item that the shard lacks.
+-- Reads an item from Redis. Nil if the shard lacks it.
 local function find_item(sku)
     local record = call('HGET', ITEMS, sku)
     is_item[sku], items[sku] = record ~= false, record and decode_item(record) or nil
+    return items[sku]
+end
+
+local function item_of(sku)
+    if not (items[sku] or find_item(sku)) then
+        items[sku], is_item[sku] = decode_item(nil), true -- store_batch creates it.
+    end
     return items[sku]
 end
 

@@ -3,10 +3,10 @@
 #include "common/base/alloc.h"
 #include "common/base/text.h"
 #include "common/config/queue_kind.h"
+#include "common/kafka/pacing.h"
 #include "common/telemetry/log.h"
 
 #include <ctype.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <syslog.h>
 #include <unistd.h>
@@ -119,24 +119,10 @@ static void set_all(rd_kafka_conf_t *conf, const struct kafka_property *properti
     }
 }
 
-/* A batch's first message wakes librdkafka's broker thread. Under SCHED_BATCH that thread does not preempt
- * the one that is adding the rest of the batch, so the first message is not sent alone. */
-static rd_kafka_resp_err_t on_thread_start(rd_kafka_t *client, rd_kafka_thread_type_t type, const char *name,
-                                           void *arg) {
-    (void)client, (void)name, (void)arg;
-    if (type == RD_KAFKA_THREAD_BROKER) sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
-    return RD_KAFKA_RESP_ERR_NO_ERROR;
-}
-
-static rd_kafka_resp_err_t on_new_producer(rd_kafka_t *client, const rd_kafka_conf_t *conf, void *arg,
-                                           char *reason, size_t reason_size) {
-    (void)conf, (void)reason, (void)reason_size;
-    return rd_kafka_interceptor_add_on_thread_start(client, "seckill", on_thread_start, arg);
-}
-
 static rd_kafka_t *new_client(rd_kafka_type_t type, rd_kafka_conf_t *conf, const char *brokers,
                               const struct kafka_property *properties) {
     rd_kafka_conf_set_log_cb(conf, on_log);
+    kafka_pace_threads(conf);
     set_all(conf, (const struct kafka_property[]){{"bootstrap.servers", brokers}, {0}});
     set_all(conf, shared_properties);
     set_all(conf, properties);
@@ -152,10 +138,7 @@ static rd_kafka_t *new_client(rd_kafka_type_t type, rd_kafka_conf_t *conf, const
 rd_kafka_t *kafka_client_new(rd_kafka_type_t type, const char *brokers,
                              const struct kafka_property *properties) {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    if (type == RD_KAFKA_PRODUCER) {
-        rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
-        rd_kafka_conf_interceptor_add_on_new(conf, "seckill", on_new_producer, NULL);
-    }
+    if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR);
     return new_client(type, conf, brokers, properties);
 }
 
@@ -164,6 +147,7 @@ rd_kafka_t *kafka_member_new(const char *brokers, const struct kafka_property *p
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
     rd_kafka_conf_set_opaque(conf, arg);
+    kafka_pace_fetches(conf);
     return new_client(RD_KAFKA_CONSUMER, conf, brokers, properties);
 }
 

@@ -3,7 +3,6 @@
 #include "common/base/text.h"
 
 #include <errno.h>
-#include <time.h>
 
 #define DAY_MS INT64_C(86400000)
 #define EXAMPLES "2030-01-02T15:04:05Z or 2030-01-02T23:04:05+08:00"
@@ -20,6 +19,11 @@ int64_t clock_now_ms(void) {
 
 int64_t clock_monotonic_us(void) {
     return read_clock_us(CLOCK_MONOTONIC);
+}
+
+struct timespec clock_deadline(int64_t delay_ms) {
+    int64_t until_us = clock_monotonic_us() + delay_ms * 1000;
+    return (struct timespec){until_us / 1000000, until_us % 1000000 * 1000};
 }
 
 void clock_sleep_ms(int64_t duration_ms) {

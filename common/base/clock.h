@@ -4,11 +4,14 @@
 #include "common/base/buffer.h"
 #include "common/base/error.h"
 
+#include <time.h>
+
 #define TIME_NONE INT64_C(-1) /* No instant: JSON's null. */
 #define TIME_MAX INT64_C(253402300799999)
 
 int64_t clock_now_ms(void);
 int64_t clock_monotonic_us(void);
+struct timespec clock_deadline(int64_t delay_ms); /* On the monotonic clock. */
 void clock_sleep_ms(int64_t duration_ms);
 
 /* Reads RFC 3339 with any offset; digits past the millisecond are dropped. The seconds may be left out, and

@@ -7,10 +7,11 @@
 #include "common/telemetry/metrics.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { TICK_MS = 50, TICKS_WHILE_UP = 20, ANSWER_TIMEOUT_MS = 2000 };
+enum { REST_WHILE_DOWN_MS = 50, REST_WHILE_UP_MS = 1000, ANSWER_TIMEOUT_MS = 2000 };
 enum { INSPECT_FIT_US = 5000000, INSPECT_UNFIT_US = 500000 };
 
 METRIC(producers_down, "seckill_kafka_producers_down", "Producers that cannot write to their topic.",
@@ -23,6 +24,7 @@ struct kafka_probe {
     int64_t inspected_us;
     bool is_unfit;
     pthread_t thread;
+    sem_t woken; /* Ends the thread's rest. */
     atomic_bool is_up, saw_outage, is_stopping;
 };
 
@@ -39,6 +41,7 @@ static rd_kafka_resp_err_t check_topic(const struct rd_kafka_metadata *metadata)
 static void mark_down(struct kafka_probe *probe, const char *reason) {
     if (!atomic_exchange(&probe->is_up, false)) return;
     probe->saw_outage = true;
+    sem_post(&probe->woken);
     metric_add(&producers_down, 0, 1);
     log_warn("kafka is down", "topic", rd_kafka_topic_name(probe->topic), "error", reason);
 }
@@ -78,9 +81,10 @@ static void run_probe(struct kafka_probe *probe) {
 
 static void *run(void *arg) {
     struct kafka_probe *probe = arg;
-    for (unsigned tick = 0; !probe->is_stopping; tick++) {
-        if (!probe->is_up || tick % TICKS_WHILE_UP == 0) run_probe(probe);
-        clock_sleep_ms(TICK_MS);
+    while (!probe->is_stopping) {
+        run_probe(probe);
+        struct timespec until = clock_deadline(probe->is_up ? REST_WHILE_UP_MS : REST_WHILE_DOWN_MS);
+        sem_clockwait(&probe->woken, CLOCK_MONOTONIC, &until);
     }
     return NULL;
 }
@@ -91,6 +95,7 @@ struct kafka_probe *kafka_probe_start(rd_kafka_t *client, rd_kafka_topic_t *topi
     probe->client = client;
     probe->topic = topic;
     probe->needs = needs;
+    sem_init(&probe->woken, false, 0);
     metric_add(&producers_down, 0, 1);
     if (pthread_create(&probe->thread, NULL, run, probe) != 0) abort();
     return probe;
@@ -98,7 +103,9 @@ struct kafka_probe *kafka_probe_start(rd_kafka_t *client, rd_kafka_topic_t *topi
 
 void kafka_probe_stop(struct kafka_probe *probe) {
     probe->is_stopping = true;
+    sem_post(&probe->woken);
     pthread_join(probe->thread, NULL);
+    sem_destroy(&probe->woken);
     if (!probe->is_up) metric_add(&producers_down, 0, -1);
     free(probe);
 }

@@ -148,8 +148,7 @@ static void report_commit(const struct txn *txn) {
 
 /* Call with the lock held. */
 static void await_commit(const uint64_t *count, uint64_t seen_count, int64_t timeout_ms) {
-    int64_t until_us = clock_monotonic_us() + timeout_ms * 1000;
-    struct timespec until = {until_us / 1000000, until_us % 1000000 * 1000};
+    struct timespec until = clock_deadline(timeout_ms);
     while (*count == seen_count &&
            pthread_cond_clockwait(&commits.changed, &commits.lock, CLOCK_MONOTONIC, &until) == 0)
         continue;

@@ -34,8 +34,7 @@ static struct watchdog *running;
 
 /* Waits until renewals are due, and copies the list of locks. False when it is time to stop. */
 static bool await_renewal(const struct watchdog *watchdog, struct buffer *copies) {
-    int64_t until_us = clock_monotonic_us() + RENEW_MS * 1000;
-    struct timespec until = {until_us / 1000000, until_us % 1000000 * 1000};
+    struct timespec until = clock_deadline(RENEW_MS);
     pthread_mutex_lock(&mutex);
     while (!watchdog->is_stopping && pthread_cond_clockwait(&stopped, &mutex, CLOCK_MONOTONIC, &until) == 0)
         continue;

@@ -105,7 +105,7 @@ static rd_kafka_t *new_client(const struct kafka_producer *producer) {
         {"enable.idempotence", is_ordered ? "true" : "false"},
         {"acks", "all"},
         {"partitioner", "murmur2_random"},
-        {"linger.ms", is_ordered ? "40" : "0"},
+        {"linger.ms", is_ordered ? "10" : "0"},
         {"max.in.flight", is_ordered ? "5" : "1"},
         {"retry.backoff.ms", "50"},
         {"message.timeout.ms", "5000"},

@@ -12,7 +12,7 @@
 #include "stock/apply.h"
 
 enum { POLL_MS = 500, ACTIVITY_POLL_MS = 250, STRAGGLERS_MS = 500, WATCH_MS = 2000, IDLE_WATCH_MS = 15000 };
-enum { CALL_COSTS_ORDERS = 16 };
+enum { CALL_COSTS_ORDERS = 16, EVENTS_GATHER_MS = 30 };
 
 METRIC(incomplete, "seckill_events_incomplete",
        "1 while the topic of events lacks some that a rebuild would need.", METRIC_GAUGE, .label = NULL)
@@ -181,6 +181,12 @@ static enum step step_to_events(struct context *context, void *state) {
     return activity_step != STEP_IDLE ? activity_step : step;
 }
 
+/* Each delivery costs the broker a request for each partition, so the next one gathers for a moment. */
+static void await_events(int64_t timeout_ms) {
+    clock_sleep_ms(EVENTS_GATHER_MS);
+    ledger_await_changes(timeout_ms);
+}
+
 static void open_to_redis(struct context *context, void *state) {
     /* The rows were committed, even if the ledger was restored since. Verifying is faster without them. */
     context->ledger->options.needs_verifying = false;
@@ -216,6 +222,6 @@ const struct job relay_to_events_job = {THREADS_IF_KAFKA,
                                         step_to_events,
                                         close_job,
                                         POLL_MS,
-                                        ledger_await_changes,
+                                        await_events,
                                         .needs_topics = true,
                                         .needs_events_topic = true};

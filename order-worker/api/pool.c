@@ -5,6 +5,7 @@
 #include "common/json/write.h"
 #include "common/telemetry/log.h"
 #include "common/telemetry/metrics.h"
+#include "order-worker/api/gathering.h"
 #include "order-worker/api/handlers.h"
 #include "order-worker/ledger/orders/expiry.h"
 
@@ -44,22 +45,10 @@ struct work_queue {
     bool is_stopping;
 };
 
-/* A transaction costs as much as dozens of the payments in it, and those of one item take turns anyway. So
- * the payments that arrive while a batch is being written make up the next, and a lone one never waits. They
- * go without it when they are many, or have waited long. */
-enum { WORTH_A_BATCH = 96, MAX_BATCH = 512, LONGEST_GATHERING_MS = 50 };
-
-struct gathering {
-    struct task *first, *last;
-    size_t count;
-    size_t open_batches; /* Those that have gone to the threads and not come back. */
-    struct timer *timer;
-};
-
 struct pool {
     struct loop *loop;
     struct work_queue queues[WORK_CLASS_COUNT];
-    struct gathering payments;
+    struct gathering *payments;
 };
 
 static struct work_queue *queue_of(const struct task *task) {
@@ -96,28 +85,9 @@ static void enqueue(struct task *task) {
     enqueue_since(task, clock_monotonic_us());
 }
 
-static void send_payments(void *arg) {
-    struct gathering *payments = arg;
-    struct task *first = payments->first;
-    timer_cancel(payments->timer);
-    payments->first = NULL;
-    payments->count = 0;
-    payments->open_batches++;
+static void enqueue_batch(struct task *first) {
     first->leads_batch = true;
     enqueue_since(first, first->arrived_us);
-}
-
-static void gather_payment(struct task *task) {
-    struct gathering *payments = &task->pool->payments;
-    *(payments->count == 0 ? &payments->first : &payments->last->next_in_batch) = task;
-    payments->last = task;
-    if (++payments->count == MAX_BATCH || (payments->count == WORTH_A_BATCH && payments->open_batches < 2)) {
-        send_payments(payments);
-    } else if (payments->count == 1 && payments->open_batches == 0) {
-        timer_set_end_of_turn(payments->timer);
-    } else if (payments->count == 1) {
-        timer_set(payments->timer, LONGEST_GATHERING_MS);
-    }
 }
 
 /* NULL when it is time to stop. */
@@ -211,11 +181,9 @@ static void take_batch_apart(struct task *first) {
 
 static void on_handled(void *arg) {
     struct task *task = arg;
-    struct gathering *payments = &task->pool->payments;
     if (task->leads_batch) {
         task->leads_batch = false;
-        payments->open_batches--;
-        if (payments->count >= (payments->open_batches == 0 ? 1 : WORTH_A_BATCH)) send_payments(payments);
+        gathering_end_batch(task->pool->payments);
     }
     if (task->next_in_batch != NULL) {
         take_batch_apart(task);
@@ -267,7 +235,7 @@ void pool_submit(struct pool *pool, struct task *task, struct http_exchange *exc
     if (task->status != 0) {
         answer(task);
     } else if (task->handle == handle_pay) {
-        gather_payment(task);
+        gathering_add(pool->payments, task);
     } else {
         enqueue(task);
     }
@@ -276,7 +244,7 @@ void pool_submit(struct pool *pool, struct task *task, struct http_exchange *exc
 struct pool *pool_new(struct loop *loop, size_t payment_threads) {
     struct pool *pool = alloc_zeroed(1, sizeof *pool);
     pool->loop = loop;
-    pool->payments.timer = timer_new(loop, send_payments, &pool->payments);
+    pool->payments = gathering_new(loop, enqueue_batch);
     for (enum work_class work_class = 0; work_class < WORK_CLASS_COUNT; work_class++) {
         struct work_queue *queue = &pool->queues[work_class];
         queue->limits = &class_limits[work_class];
@@ -304,6 +272,6 @@ void pool_free(struct pool *pool) {
         pthread_mutex_destroy(&queue->lock);
         free(queue->threads);
     }
-    timer_free(pool->payments.timer);
+    gathering_free(pool->payments);
     free(pool);
 }

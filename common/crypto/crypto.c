@@ -148,16 +148,17 @@ void crypto_base64url_encode(struct buffer *out, struct slice bytes) {
     }
 }
 
-/* Pads to `padded_len` with zero bits. False for characters that OpenSSL accepts but base64url lacks. */
+/* Pads to `padded_len` with zero bits. False for characters that OpenSSL accepts but base64url lacks. The
+ * loop has no branch, so that the compiler vectorizes it: an RS256 signature has 342 characters. */
 static bool to_standard_base64(struct slice text, char *standard, size_t padded_len) {
-    bool foreign = false;
+    uint8_t foreign = 0;
     for (size_t i = 0; i < text.len; i++) {
-        char c = text.data[i];
-        foreign |= c <= ' ' || c > 'z' || c == '+' || c == '/' || c == '=';
-        standard[i] = (char)(c == '-' ? '+' : c == '_' ? '/' : c);
+        uint8_t c = (uint8_t)text.data[i];
+        foreign |= (c <= ' ') | (c > 'z') | (c == '+') | (c == '/') | (c == '=');
+        standard[i] = (char)(c - (c == '-') * ('-' - '+') - (c == '_') * ('_' - '/'));
     }
     memset(standard + text.len, 'A', padded_len - text.len);
-    return !foreign;
+    return foreign == 0;
 }
 
 bool crypto_base64url_decode(struct buffer *out, struct slice text) {

@@ -42,6 +42,11 @@ def cpu_used_us(pid: int) -> float:
     return used_us
 
 
+def user_used_us(pid: int) -> float:
+    """Of one process, outside the kernel."""
+    return int(stat_fields(Path(f"/proc/{pid}"))[11]) * TICK_US
+
+
 def memory_mib(pid: int, field: str = "VmRSS", file: str = "status") -> float:
     with suppress(OSError, IndexError):
         return int(re.findall(rf"^{field}:\s+(\d+)", Path(f"/proc/{pid}/{file}").read_text(), re.M)[0]) / 1024

@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from ..bench import Bench
+from ..meter import user_used_us
 from ..results import Table
 from ..sale import Sale
 from .purchases import refuse
@@ -68,21 +69,32 @@ class Signer:
         return 1e6 / float(re.findall(r"^\+F[24]:\d+:\d+:[\d.]+:([\d.]+)", output, re.M)[0])
 
 
+def spread(ratios: list[float]) -> str:
+    return f"{median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
 def line(bench: Bench, sale: Sale, signer: Signer) -> list[str]:
     tokens = [signer.token(f"buyer-{number}") for number in range(TOKENS)]
+    gateway = bench.stack.pid("server")
 
-    def cost_us(some: list[str]) -> float:
+    def cost_us(some: list[str]) -> tuple[float, float]:
+        """In all, and in user space. Each slow answer must wake wrk, so its send costs the kernel more."""
         file = bench.directory / "tokens"
         file.write_text("\n".join(some))
         side = replace(bench, load=replace(bench.load, token_file=file))
-        return refuse(side, side.press_seckill, sale.purchase_url).cpu_us["server"]
+        before_us = user_used_us(gateway)
+        result = refuse(side, side.press_seckill, sale.purchase_url)
+        return result.cpu_us["server"], (user_used_us(gateway) - before_us) / result.totals.replies
 
     rounds = [(cost_us(tokens[:1]), cost_us(tokens), signer.openssl_us()) for _ in range(bench.rounds)]
-    ratios = [(new - known) / baseline for known, new, baseline in rounds]
+    wholes = [(known[0], new[0], baseline) for known, new, baseline in rounds]
     return [
         signer.algorithm,
-        *(f"{median(column):.1f}" for column in zip(*rounds, strict=True)),
-        f"{median(ratios):.2f}× ({min(ratios):.2f} to {max(ratios):.2f})",
+        *(f"{median(column):.1f}" for column in zip(*wholes, strict=True)),
+        *(
+            spread([(new[part] - known[part]) / baseline for known, new, baseline in rounds])
+            for part in (0, 1)
+        ),
     ]
 
 
@@ -98,6 +110,6 @@ def logins(bench: Bench) -> Iterator[Table]:
     )
     yield Table(
         "A sold-out answer with a provider's token: µs of the gateway's CPU",
-        ["", "Seen before", "First seen", "`openssl speed`", "The difference, to that"],
+        ["", "Seen before", "First seen", "`openssl speed`", "The difference, to that", "In user space"],
         [line(bench, sale, signer) for signer in signers],
     )

@@ -1,6 +1,7 @@
-#!lua flags=allow-oom
 -- A shard's presence and, if it is there, its totals, as an `enum summary_reply`. If ARGV[1] is 'items', the reply has
 -- the item records too. If it is 'glance', the totals may be those that an earlier glance kept.
+--
+-- The script declares no flags, so it runs even while Redis refuses writes. Only the keeping then fails.
 --#include include/totals.lua
 --#import stock/summary.c
 
@@ -34,7 +35,7 @@ if not is_sound then
     is_sound = is_readable and fits_records(sum)
     if is_sound and may_keep then
         sum.item_changes, sum.at = item_changes, now
-        call('HSET', SALE, 'totals', cmsgpack.pack(sum))
+        redis.pcall('HSET', SALE, 'totals', cmsgpack.pack(sum))
     end
 end
 

@@ -70,6 +70,18 @@ def test_a_full_redis_refuses_purchases_and_still_takes_payments(stack, sale, wa
     assert sale.sell_out(buyers(12)) == 9
 
 
+def test_a_redis_that_refuses_writes_can_still_be_audited(stack, sale):
+    sale.order("ann")
+    sale.audit()
+    before = sale.report()
+    try:
+        redis(stack, "CONFIG", "SET", "min-replicas-to-write", "1")
+        assert sale.buy("bob").outcome == UNAVAILABLE
+        assert sale.report() == before
+    finally:
+        redis(stack, "CONFIG", "SET", "min-replicas-to-write", "0")
+
+
 def test_a_worker_whose_ledger_is_silent_refuses_and_then_goes_on(stack, sale, launch, postgres_link):
     with stack.stopped(*WORKERS):
         worker = launch(WORKER, SECKILL_POSTGRES_URL=postgres_link.url, SECKILL_POSTGRES_TIMEOUT_MS=1000)

@@ -175,6 +175,7 @@ static void free_stuck_locks(struct db *db) {
     db_end(db);
     db->status = status;
     db->error = error;
+    db->has_timed_out = true;
 }
 
 bool ledger_transact(struct ledger *ledger, txn_operation *operation, void *arg) {

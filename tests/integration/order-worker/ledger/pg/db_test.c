@@ -70,6 +70,7 @@ Test(db, a_worker_that_freezes_in_mid_statement_loses_its_locks) {
     test_ledger->db.timeout_ms = 1000;
     struct incoming_request incoming = PURCHASE(test_order(1, "k", 0, 1));
     cr_expect_not(consume_requests(test_ledger, &incoming, 1));
+    cr_expect(test_ledger->db.has_timed_out, "the caller must be able to tell a timeout from a refusal");
     while (!consume_requests(test_ledger, &incoming, 1)) continue;
     ledger_free(frozen);
     free((void *)value);

@@ -11,9 +11,10 @@ from support.tools import event_types, sql
 @pytest.fixture
 def earlier_orders_have_expired(stack):
     """Otherwise an earlier test's order could expire after a backup, and a restore would lose that too."""
+    horizon = time.time() + 300  # If it moved, an earlier rush's orders would keep coming into it.
 
     def none_is_due_soon():
-        soon = "status = 'pending_payment' AND pay_by < now() + interval '5 minutes'"
+        soon = f"status = 'pending_payment' AND pay_by < to_timestamp({horizon})"
         ids = sql(stack, f"SELECT id FROM orders WHERE {soon}").split()
         in_parallel(lambda order: stack.merchant.post(f"/admin/v1/orders/{order}/cancel"), ids, threads=4)
         return not ids

@@ -32,6 +32,7 @@ def refusing(bench: Bench) -> Callable[[], Round]:
 def accept_round(bench: Bench) -> Round:
     sale = Sale(bench.stack, f"sale-{next(sale_numbers)}", bench.load.buyers)
     bench.stack.stop_worker()
+    BOTH.wait()
     result = bench.press_seckill(sale.purchase_url)
     count = count_accepted(bench, sale, result)
     bench.stack.start_worker()

@@ -10,10 +10,12 @@
 #include <arpa/inet.h>
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -154,13 +156,24 @@ static void stop_listening(struct http_server *server) {
     server->fd = -1;
 }
 
+static size_t file_limit(void) {
+    struct rlimit files;
+    return getrlimit(RLIMIT_NOFILE, &files) == 0 ? files.rlim_cur : SIZE_MAX;
+}
+
 /* Clients must not take the last file descriptors: the process could then reach nothing it depends on. */
 static size_t connection_limit(void) {
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) != 0) return (size_t)max_connections;
-    size_t spare = files.rlim_cur / 4 < SPARE_FILES ? files.rlim_cur / 4 : SPARE_FILES;
-    size_t available = files.rlim_cur - spare;
-    return available < (size_t)max_connections ? available : (size_t)max_connections;
+    size_t files = file_limit();
+    return MIN(files - MIN(files / 4, SPARE_FILES), (size_t)max_connections);
+}
+
+/* Linux doubles the table of descriptors on demand, and in a process with threads each doubling blocks for an
+ * RCU grace period, 10 to 20 ms. That would hit just as a crowd connects. The table never shrinks, and takes
+ * 8 bytes a slot. */
+static void grow_descriptor_table(const struct http_server *server) {
+    size_t slots = MIN(server->limit + SPARE_FILES, file_limit());
+    int last = fcntl(server->fd, F_DUPFD_CLOEXEC, (int)slots - 1);
+    if (last >= 0) close(last);
 }
 
 static struct in6_addr host_of(const union endpoint *endpoint) {
@@ -247,6 +260,7 @@ struct http_server *http_server_open(struct loop *loop, const struct http_option
         must(event_new(loop_base(loop), server->fd, EV_READ | EV_PERSIST, on_acceptable, server));
     server->pause = timer_new(loop, on_pause_over, server);
     server->limit = options->is_operations ? MAX_OPERATIONS_CONNECTIONS : connection_limit();
+    if (!options->is_operations) grow_descriptor_table(server);
     server->admitted = options->is_operations ? &server->admitted_here : &admitted_in_process;
     server->connections.loop = loop;
     server->connections.options = *options;

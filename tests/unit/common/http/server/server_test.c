@@ -1,5 +1,8 @@
 #include "harness.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -33,6 +36,17 @@ Test(http_server, a_client_past_the_limit_gets_503_until_another_leaves) {
     close(first);
     AWAIT(rig_metric(CONNECTIONS) == 0);
     cr_assert_eq(client_ask(client_open(), GET("/")).status, 200);
+}
+
+Test(http_server, the_descriptor_table_has_room_for_every_client_from_the_start) {
+    rig_set(http_settings, "MAX_CONNECTIONS", 600);
+    rig_start();
+    FILE *status = fopen("/proc/self/status", "re");
+    cr_assert_not_null(status);
+    char text[4096] = "";
+    cr_assert_gt(fread(text, 1, sizeof text - 1, status), 0);
+    fclose(status);
+    cr_assert_gt(strtol(strstr(text, "FDSize:") + strlen("FDSize:"), NULL, 10), 600);
 }
 
 Test(http_server, accepting_resumes_after_running_out_of_files) {

@@ -4,7 +4,7 @@
 local function decode_line(record, at)
     local @line_record.each(%)@, sizes_at =
         unpack_record('<@line_record.format@', record or rep('\0', @line_record.size@), at or 1)
-    return {@line_record.each(% = %)@,
+    return {@line_record.each(% = %)@, was_waiting = waiting,
             sizes = record and sub(record, sizes_at) or ''}
 end
 
@@ -26,12 +26,12 @@ local function count_waiting(line, quantity, count)
     local sizes = sizes_of(line)
     if line.waiting == 0 or quantity < line.smallest then line.smallest = quantity end
     line.waiting, sizes[quantity] = line.waiting + count, (sizes[quantity] or 0) + count
-    line.may_have_room = line.may_have_room or count < 0
 end
 
 -- A line that has room again stays full until the leases that show it so have run out.
 local function encode_line(line, leased_until)
-    if line.is_full == 1 and line.may_have_room then line.is_full, line.full_until = 0, leased_until end
+    local may_have_room = line.may_have_room or line.waiting < line.was_waiting
+    if line.is_full == 1 and may_have_room then line.is_full, line.full_until = 0, leased_until end
     local sizes = line.sizes
     if type(sizes) == 'table' then
         local packed = {}

@@ -227,6 +227,12 @@ Test(lease, a_full_line_refuses_all_but_those_with_an_order) {
     expect_strangers_hear(RESERVE_SOLD_OUT, 0);
 }
 
+Test(lease, a_line_stays_full_when_a_waiting_order_gets_its_place) {
+    test_apply(test_order_placed(lease_a_full_line(), ORDER_WAITING, 1, 1));
+    renew();
+    expect_strangers_hear(RESERVE_LINE_FULL, 0);
+}
+
 Test(lease, a_freed_place_waits_for_the_lease_of_a_full_line_to_end) {
     test_apply(test_order_as(lease_a_full_line(), ORDER_CANCELLED, 2));
     expect_no_sale_until_the_lease_ends(RESERVE_LINE_FULL);

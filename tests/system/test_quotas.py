@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.http import total
+from support.leases import refused_from_memory, wait_until_refused_from_memory
 from support.line import check_draw, entered_draw
 from support.locks import unwritten_orders
 from support.sale import (
@@ -144,16 +144,17 @@ def test_two_gateways_never_both_sell_the_last_unit_as_different_items(stack, ne
 
 
 def test_losers_of_a_quota_are_refused_from_memory_and_winners_get_their_orders(stack, new_sale):
-    sale, from_memory = new_sale(**hall(5)), "seckill_refused_from_memory_total"
+    sale = new_sale(**hall(5))
     orders = [sale.order(buyer, sku="adult", key="k") for buyer in buyers(5, "winner")]
-    before = total(stack.gateway_operations, from_memory)
 
     with stack.gateway.connect() as connection:
+        wait_until_refused_from_memory(stack, lambda: sale.buy("ann", sku="child", via=connection))
+        before = refused_from_memory(stack)
         refusals = tally(sale.buy(buyer, sku="child", via=connection) for buyer in buyers(200))
         retries = [sale.buy(order["buyer"], sku="adult", key="k", via=connection) for order in orders]
 
     assert refusals == {SOLD_OUT: 200}
-    assert total(stack.gateway_operations, from_memory) - before > 100
+    assert refused_from_memory(stack) - before > 100
     assert [reply.expect(200) for reply in retries] == orders
     assert sale.buy("ann", sku="cloakroom").outcome == 202
 

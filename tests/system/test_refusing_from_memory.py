@@ -4,23 +4,22 @@ import time
 
 import pytest
 
-from support.http import total
+from support.leases import refused_from_memory, wait_until_refused_from_memory
 from support.programs import GATEWAY
 from support.sale import SOLD_OUT, buyers, definition, tally
 from support.stack import WORKERS
 from support.timing import eventually, format_time, in_parallel
 from support.tools import redis_command_count
 
-FROM_MEMORY = "seckill_refused_from_memory_total"
-
 
 def test_losers_are_refused_without_asking_redis(stack, new_sale):
     sale = new_sale(stock=1)
     sale.order("winner")
-    refused_before = total(stack.gateway_operations, FROM_MEMORY)
 
     # One at a time, so that batching cannot be what saves the commands. Workers would add their own.
     with stack.stopped(*WORKERS), stack.gateway.connect() as connection:
+        wait_until_refused_from_memory(stack, lambda: sale.buy("loser", via=connection))
+        refused_before = refused_from_memory(stack)
         began, commands_before = time.monotonic(), redis_command_count(stack)
         replies = [sale.buy(buyer, via=connection) for buyer in buyers(3000)]
         commands, seconds = redis_command_count(stack) - commands_before, time.monotonic() - began
@@ -28,7 +27,7 @@ def test_losers_are_refused_without_asking_redis(stack, new_sale):
     assert tally(replies) == {SOLD_OUT: 3000}
     # Renewals of leases, also of sales that earlier tests left slowed down. Asking would take 30,000.
     assert commands < 100 + 500 * seconds
-    assert total(stack.gateway_operations, FROM_MEMORY) - refused_before > 2700
+    assert refused_from_memory(stack) - refused_before > 2700
 
 
 def test_winners_who_retry_in_the_middle_of_the_rush_get_their_orders(new_sale):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.http import total
+from support.leases import refused_from_memory
 from support.programs import GATEWAY, WORKER
 from support.sale import (
     LIMIT_REACHED,
@@ -64,9 +64,9 @@ def test_keys_and_limits_hold_and_losers_cost_redis_nothing(stack, sharded):
         assert sale.buy(buyer, key="c").outcome == LIMIT_REACHED
     eventually(lambda: all(sale.remaining(via=gateway) == 0 for gateway in stack.gateways * 8))
 
-    before = total(stack.gateway_operations, "seckill_refused_from_memory_total")
+    before = refused_from_memory(stack)
     assert tally(in_parallel(sale.buy, buyers(200, "late"))) == {SOLD_OUT: 200}
-    assert total(stack.gateway_operations, "seckill_refused_from_memory_total") - before >= 190
+    assert refused_from_memory(stack) - before >= 190
     for buyer in winners:
         assert sale.buy(buyer, key="a").expect(200)["id"] in [order["id"] for order in sale.orders_of(buyer)]
 

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from support.http import total
+from support.leases import refused_from_memory, wait_until_refused_from_memory
 from support.locks import unwritten_orders
 from support.programs import WORKER
 from support.receiver import Receiver
@@ -418,16 +419,20 @@ def test_a_full_line_refuses_from_memory_until_there_is_room(stack, new_sale):
     def enter(buyer, **options):
         return sale.buy(buyer, key="k", sku="shoe", wait=True, **options)
 
-    assert tally(in_parallel(enter, buyers(20))) == {202: 3, LINE_FULL: 17}
+    replies = in_parallel(enter, buyers(20))
+    assert tally(replies) == {202: 3, LINE_FULL: 17}
+    for reply in replies:
+        if reply.status == 202:
+            sale.placed(reply.expect(202))
 
-    samples = ["seckill_refused_from_memory_total", 'seckill_purchases_total{outcome="line_full"}']
-    before = [total(stack.gateway_operations, sample) for sample in samples]
+    line_full = 'seckill_purchases_total{outcome="line_full"}'
     with stack.gateway.connect() as connection:
+        wait_until_refused_from_memory(stack, lambda: enter("unlucky", via=connection))
+        from_memory, counted = refused_from_memory(stack), total(stack.gateway_operations, line_full)
         assert tally(enter(buyer, via=connection) for buyer in buyers(300, "late")) == {LINE_FULL: 300}
         assert tally(enter(buyer, via=connection) for buyer in buyers(20)) == {200: 3, LINE_FULL: 17}
-    from_memory, counted = (total(stack.gateway_operations, sample) for sample in samples)
-    assert from_memory - before[0] > 200
-    assert counted - before[1] == 317
+    assert refused_from_memory(stack) - from_memory > 200
+    assert total(stack.gateway_operations, line_full) - counted == 317
     assert sale.buy("ann", sku="shoe").outcome == SOLD_OUT
     sale.join("ann", sku="hat")
 

@@ -96,8 +96,8 @@ static void on_disconnect(const redisAsyncContext *context, int status) {
 
 /* Redis gives these errors before it runs anything. Any other error may come from the middle of a script. */
 static bool is_refusal(const redisReply *reply) {
-    static const char *const codes[] = {"OOM ",        "LOADING ", "BUSY ",       "READONLY ",
-                                        "MASTERDOWN ", "MISCONF ", "CLUSTERDOWN "};
+    static const char *const codes[] = {"OOM ",        "LOADING ", "BUSY ",        "READONLY ",
+                                        "MASTERDOWN ", "MISCONF ", "CLUSTERDOWN ", "NOREPLICAS "};
     for (size_t i = 0; i < COUNT_OF(codes); i++) {
         if (redis_error_is(reply->str, codes[i])) return true;
     }

@@ -102,8 +102,8 @@ Test(redis_client, a_script_that_redis_lacks_is_sent_whole_and_runs_once) {
 }
 
 Test(redis_client, an_error_is_a_refusal_only_if_nothing_can_have_run) {
-    const char *const refusals[] = {"OOM full", "LOADING data", "BUSY script", "MASTERDOWN link",
-                                    "MISCONF disk"};
+    const char *const refusals[] = {"OOM full",        "LOADING data", "BUSY script",
+                                    "MASTERDOWN link", "MISCONF disk", "NOREPLICAS too few"};
     for (size_t i = 0; i < COUNT_OF(refusals); i++) {
         cr_expect_eq(status_of_error(refusals[i]), CALL_REFUSED, "%s", refusals[i]);
     }

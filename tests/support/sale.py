@@ -209,33 +209,41 @@ class Sale:
     def placed(self, order):
         return eventually(lambda: (current := self.poll(order).expect(200))["place"] and current)
 
+    def wait_until_shown(self, check):
+        """Waits until `check(public_sale)` returns something true on every gateway thread, and returns that.
+
+        When one thread first shows a change, the others may still hold a lease from before it.
+        """
+        result = eventually(lambda: check(self.public()))
+        time.sleep(LEASE_SECONDS)
+        return result
+
     def wait_for_line(self, sku="shoe", **expected):
         """Waits until the public sale shows these fields of the item."""
 
-        def is_shown():
-            (shown,) = (entry for entry in self.public()["items"] if entry["sku"] == sku)
+        def has_fields(public):
+            (shown,) = (entry for entry in public["items"] if entry["sku"] == sku)
             assert {name: shown[name] for name in expected} == expected
             return True
 
-        eventually(is_shown)
+        self.wait_until_shown(has_fields)
 
     def wait_for_remaining(self, **expected):
         """Waits until the public sale shows this `remaining` for each of these SKUs."""
 
-        def is_shown():
-            shown = {entry["sku"]: entry["remaining"] for entry in self.public()["items"]}
+        def has_remaining(public):
+            shown = {entry["sku"]: entry["remaining"] for entry in public["items"]}
             assert {sku: shown[sku] for sku in expected} == expected
             return True
 
-        eventually(is_shown)
+        self.wait_until_shown(has_remaining)
 
     def wait_for_draw(self, state):
-        def has_state():
-            draw = self.public()["draw"]
-            assert draw["state"] == state
-            return draw
+        def has_state(public):
+            assert public["draw"]["state"] == state
+            return public["draw"]
 
-        return eventually(has_state)
+        return self.wait_until_shown(has_state)
 
     # The shop's side. Requests take turns at the workers.
 

@@ -45,7 +45,8 @@ class Prometheus(Endpoint):
         self.query(expression)
         labels = set()
         for metric, matchers in SELECTOR.findall(expression):
-            series = self.query(metric)
+            # A scrape that outlasts the short interval fails, which hides all its series until the next.
+            series = self.query(f"last_over_time({metric}[5m])")
             assert series, f"no {metric}"
             labels.update(*series)
             for label, values in MATCHER.findall(matchers):

@@ -34,7 +34,7 @@ def shop(stack, tmp_path_factory):
 @pytest.fixture(scope="module")
 def closed_draws(shop):
     """Two draws that wait for their beacons: one with an entry, and one with none."""
-    empty = shop.sale("empty-draw", **draw_terms(2, "a die"))
+    empty = eventually(lambda: shop.sale("empty-draw", **draw_terms(2, "a die")))  # The 2 s may pass first.
     ids = (f"draw-{number}" for number in itertools.count())
     entered, _ = entered_draw(
         lambda **terms: shop.sale(next(ids), **terms), lambda sale: sale.enter("ann"), beacon="a die"

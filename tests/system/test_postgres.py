@@ -37,8 +37,7 @@ def test_the_depth_and_age_of_the_outbox_are_metrics(stack):
         SELECT 'redis', 1, '', 'infinity', now() - interval '100 s' FROM generate_series(1, 3)""",
     )
     try:
-        eventually(lambda: gauges()[0] == 3)
-        assert 100 <= gauges()[1] < 200
+        eventually(lambda: (shown := gauges())[0] == 3 and 100 <= shown[1] < 200)
     finally:
         sql(stack, "DELETE FROM outbox WHERE leased_until = 'infinity'")
     eventually(lambda: gauges() == [0, 0])

@@ -152,15 +152,22 @@ def test_a_leaky_bucket_makes_buyers_wait_their_turn(new_sale):
 
 
 def test_a_purchase_that_waits_holds_nothing_and_meets_the_sale_as_it_is_then(stack, new_sale, background):
-    sale = new_sale(stock=2, limits=[leaky(rate=0.5, burst=1)])
-    sale.buy("ann").expect(202)
-    waiting = background(sale.buy, "bob")
-    eventually(lambda: total(stack.gateway_operations, WAITING) == 1)
+    for seconds in (2, 6, 20):  # A longer wait, if the machine was too slow to cut the stock during it.
+        limits = [leaky(rate=1 / seconds, burst=1)]
+        sale = new_sale(stock=2, limits=limits)
+        earliest_turn = time.monotonic() + seconds
+        sale.buy("ann").expect(202)
+        waiting = background(sale.buy, "bob")
+        eventually(lambda waiting=waiting: waiting.done() or total(stack.gateway_operations, WAITING) == 1)
 
-    assert sale.buy("cyd").outcome == RATE_LIMITED
-    sale.put(definition(stock=1, limits=[leaky(rate=0.5, burst=1)])).expect(200)
+        behind, cut = sale.buy("cyd"), sale.put(definition(stock=1, limits=limits))
+        was_in_time = time.monotonic() < earliest_turn
+        outcomes = behind.outcome, cut.outcome, waiting.result().outcome
+        if was_in_time:
+            break
+        sale.may_reject = True
 
-    assert waiting.result().outcome == SOLD_OUT
+    assert outcomes == (RATE_LIMITED, 200, SOLD_OUT)
 
 
 def test_waiting_is_bounded_and_ends_when_the_buyer_or_the_gateway_leaves(

@@ -54,7 +54,7 @@ def test_archiving_frees_redis_and_keeps_the_ledger(stack, new_sale):
     assert sale.poll(paid).outcome == sale.put(definition()).outcome == ARCHIVED
     assert sale.refund(paid, restock=True).expect(200)["order"]["status"] == "refunded"
     assert keys_of(stack, sale) == [key_of(sale, "sale")]
-    eventually(lambda: events(stack, sale.id)[-1]["data"]["archived"])
+    eventually(lambda: (found := events(stack, sale.id)) and found[-1]["data"]["archived"])
 
 
 def test_a_sale_stays_archived_when_its_tombstone_has_gone(stack, sale):

@@ -12,7 +12,7 @@ from support.programs import GATEWAY, WORKER
 from support.timing import eventually
 
 REPLICAS = 2
-DRAIN_DELAY_MS = 2000  # Of the old pods. The new ones have no traffic left when they stop.
+DRAIN_DELAY_MS = 3000  # Of the old pods. The new ones have no traffic left when they stop.
 PAUSE_SECONDS = 0.005  # Leaves the new pods processor time to start in.
 
 

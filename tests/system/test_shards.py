@@ -62,7 +62,7 @@ def test_keys_and_limits_hold_and_losers_cost_redis_nothing(stack, sharded):
         racing = tally(in_parallel(lambda key, buyer=buyer: sale.buy(buyer, key=key), ["a", "b"] * 5))
         assert racing == {202: 2, 200: 8}
         assert sale.buy(buyer, key="c").outcome == LIMIT_REACHED
-    eventually(lambda: all(sale.remaining(via=gateway) == 0 for gateway in stack.gateways * 8))
+    sale.wait_for_remaining(shoe=0)
 
     before = refused_from_memory(stack)
     assert tally(in_parallel(sale.buy, buyers(200, "late"))) == {SOLD_OUT: 200}

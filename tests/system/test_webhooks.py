@@ -74,7 +74,7 @@ def test_only_the_wanted_types_are_sent_and_the_rest_do_not_wait(stack, launch, 
     sale.refund(order, restock=True).expect(200)
     sale.shop_cancels(cancelled).expect(200)
 
-    eventually(lambda: waiting(stack) == 0)
+    eventually(lambda: waiting(stack) == 0 and all(call.status for call in receiver.calls))
 
     assert [
         [event["type"] for event in receiver.taken(each)] for each in (order["id"], cancelled["id"], sale.id)

@@ -104,7 +104,9 @@ def test_damage_to_redis_is_noticed(stack, new_sale, buy_unheard):
             lua(stack, bump % "r:sub(1, 12) .. '\\7' .. r:sub(14)", key_of(miscounted, "items"))
             queued = buy_unheard(stranded, "forgotten buyer")
             redis(stack, "DEL", key_of(stranded, "unsent"), key_of(wiped, "sale"))
-            found = {sale: named(audit(stack, sale)) for sale in sales}
+            found = {sale: named(audit(stack, sale)) for sale in sales if sale is not stranded}
+            # An audit that Kafka does not answer in time counts the order as in flight.
+            found[stranded] = eventually(lambda: named(audit(stack, stranded)))
             redis(stack, "DEL", *(key_of(sale, "sale") for sale in (garbled, altered, unlinked)))  # The cure.
 
     assert ("missing_in_redis", orders[gone]["id"]) in found[gone]

@@ -1,15 +1,19 @@
 """A shop that passes each `as_of` as its next `updated_since` misses no change."""
 
+import time
+
 import pytest
 
 from support.locks import locked
 from support.programs import WORKER
 from support.sale import buyers
-from support.timing import eventually, in_parallel
+from support.timing import eventually, in_parallel, parse_time
 from support.tools import sql
 
 BEGINNING = "1970-01-01T00:00:00Z"
 MANY = 20_000  # From so many changes on, the ledger finds them in another way.
+BLOCKED_BY_THE_TEST = """SELECT 1 FROM pg_stat_activity AS waiter, pg_stat_activity AS holder
+    WHERE holder.pid = ANY (pg_blocking_pids(waiter.pid)) AND holder.application_name = 'psql'"""
 
 
 @pytest.fixture(params=["few", "many"])
@@ -36,12 +40,16 @@ def page(sale, since, **query):
 
 
 def catch_up(sale, since=BEGINNING):
-    """Follows the feed until it has nothing new, and returns the time to go on from."""
+    """Follows the feed, and returns the first `as_of` from which it has nothing new.
+
+    The next may be earlier, since a transaction shows in `as_of` only a moment after it has begun.
+    """
 
     def is_quiet():
         nonlocal since
         answer = page(sale, since)
-        since = answer["as_of"]
+        if answer["orders"]:
+            since = answer["as_of"]
         return answer["orders"] == []
 
     eventually(is_quiet)
@@ -80,7 +88,7 @@ def test_a_transaction_that_commits_late_is_not_missed(stack, sale, launch, back
     with locked(stack, f"SELECT FROM orders WHERE id = '{slow['id']}' FOR UPDATE"):
         path = f"/admin/v1/orders/{slow['id']}/pay"
         payment = background(worker.api.post, path, {"payment_id": "pi_1"}, token=stack.admin_token)
-        eventually(lambda: sql(stack, "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'transactionid'"))
+        eventually(lambda: sql(stack, BLOCKED_BY_THE_TEST))
         quick = sale.pay(quick).expect(200)["order"]
         meanwhile = page(sale, since)
     slow = payment.result().expect(200)["order"]
@@ -126,7 +134,7 @@ def test_csv_has_its_time_in_a_header(sale):
     as_of = sale.list_orders({"Accept": "text/csv"}, updated_since=since).headers["As-Of"]
 
     assert [row["id"] for row in sale.csv_rows(updated_since=since)] == [order["id"]]
-    assert since <= as_of <= page(sale, since)["as_of"]
+    assert parse_time(since) <= parse_time(as_of) <= time.time()
 
 
 def test_a_time_may_have_any_offset_and_must_have_one(stack, sale):

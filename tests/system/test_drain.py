@@ -1,7 +1,6 @@
 """On SIGTERM a program turns unready, answers what it was asked, and exits with status 0."""
 
 import itertools
-from concurrent.futures import wait
 
 from support.programs import GATEWAY, WORKER
 from support.sale import buyers, tally
@@ -70,7 +69,7 @@ def test_a_long_poll_is_answered_and_does_not_hold_up_the_exit(sale, launch, bac
     with gateway.api.connect() as connection:
         sale.public(via=connection)
         poll = background(sale.poll, order, via=connection, wait=30, after_version=1)
-        assert not wait([poll], timeout=0.2).done
+        eventually(lambda: gateway.operations.metrics()["seckill_long_polls"] == 1)
 
         gateway.terminate()
 

@@ -23,7 +23,7 @@ from support.sale import (
     item,
 )
 from support.stack import PROGRAMS
-from support.timing import eventually, format_time, parse_time, sleep_until
+from support.timing import LEASE_SECONDS, eventually, format_time, parse_time, sleep_until
 from support.tools import events, messages, sql, wait_for_the_outbox
 
 SALE_IN_USE = (409, "sale_in_use")
@@ -169,8 +169,10 @@ def test_a_draw_with_a_beacon_fixes_its_list_and_then_waits_for_the_value(new_sa
 
     sale, entries = entered_draw(new_sale, enter, BEACON, stock=3)
     opened = sale.public()["draw"]
-    sleep_until(parse_time(opened["closes_at"]) + 0.01)
+    closes_at = parse_time(opened["closes_at"])
+    sleep_until(closes_at + 0.01)
     latecomers = [sale.buy("just too late").expect(202)]
+    sleep_until(closes_at + LEASE_SECONDS)  # A cancel is timed by a lease, whose clock may lag.
     sale.buyer_cancels(entries[1]).expect(202)  # Too late to leave the list, although it is not fixed yet.
 
     closed = sale.wait_for_draw("closed")

@@ -62,6 +62,11 @@ def steps(page):
     return page.get_by_role("list", name="History").locator("b")
 
 
+def wait_for_names(page, sale_name):
+    """An order's page is drawn again when it has read its sale, and a click at that moment is lost."""
+    expect(page.get_by_role("link", name=sale_name, exact=True)).to_be_visible()
+
+
 def terms(sale):
     return {name: value for name, value in sale.get().expect(200).items() if name not in LEDGERS_OWN}
 

@@ -142,9 +142,8 @@ def lose_answers(page, times):
     def handle(route):
         if not is_purchase(route.request) or len(lost) == times:
             return route.fallback()
-        order = route.fetch().json()
+        lost.append(route.fetch().json())  # Before the abort, which may let the test go on.
         route.abort()
-        lost.append(order)
 
     page.route("**/orders", handle)
     return lost

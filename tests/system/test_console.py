@@ -205,6 +205,8 @@ def test_a_second_press_of_pause_does_not_resume(stack, page, sale):
         button.click();
     })"""
     visit(page, stack, f"sales/{sale.id}/audit")
+    expect(state(page)).to_have_text("Open")
+    page.route(f"**{sale.admin_path}", lambda route: None)  # A poll could turn it while it is still busy.
 
     assert page.get_by_role("button", name="Pause").evaluate(press_again_once_it_has_turned) is None
     expect(state(page)).to_have_text("Paused")

@@ -230,8 +230,11 @@ def test_refused_edits_are_explained_and_never_lost(stack, page, new_sale):
     page.get_by_role("link", name="Refunds due").click()  # Playwright declines to leave.
     expect(page).to_have_url(re.compile("/settings$"))
     theirs = sale.put(sale.get().json | {"name": "Theirs"}).expect(200)
-    page.evaluate("sessionStorage.setItem(sessionStorage.key(0), 'a token that has been replaced')")
-    press(page, "Save changes")
+    # In one step, or a poll could be refused first, and its dialog would cover the button.
+    page.get_by_role("button", name="Save changes").evaluate("""(button) => {
+        sessionStorage.setItem(sessionStorage.key(0), "a token that has been replaced");
+        button.click();
+    }""")
     sign_in(page, stack.admin_token)
 
     expect(page.get_by_role("alert")).to_contain_text("was changed while you were editing")

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from support.console import answer, fill, go, press, rows, sign_in, steps, tile
+from support.console import answer, fill, go, press, rows, sign_in, steps, tile, wait_for_names
 from support.http import Endpoint
 from support.programs import WORKER
 from support.timing import eventually
@@ -84,11 +84,13 @@ def test_each_role_is_offered_only_what_it_may_do(page, launch, tmp_path, sale):
     sale.refund(order).expect(200)
 
 
-def test_a_key_that_is_demoted_or_withdrawn_meanwhile(page, launch, tmp_path, sale):
+def test_a_key_that_is_demoted_or_withdrawn_meanwhile(page, launch, tmp_path, new_sale):
+    sale = new_sale(name="Spring")
     office = Office(launch, tmp_path / "keys", maria="support", li="payments")
     order = sale.order("ann")
     page.goto(f"{office.url}/console/#/orders/{order['id']}")
     sign_in(page, token_of("maria"))
+    wait_for_names(page, "Spring")
 
     press(page, "Cancel order")
     office.change(maria="payments", li="payments")
@@ -97,6 +99,7 @@ def test_a_key_that_is_demoted_or_withdrawn_meanwhile(page, launch, tmp_path, sa
     answer(page, "Keep it")
     expect(page.get_by_role("banner")).to_contain_text("maria Payments")
     expect(page.get_by_role("button", name="Cancel order")).to_have_count(0)
+    wait_for_names(page, "Spring")
 
     press(page, "Record a payment")
     fill(page, {"Payment ID": "bank-1"})

@@ -21,6 +21,7 @@ from support.console import (
     steps,
     turn_to,
     visit,
+    wait_for_names,
 )
 from support.sale import buyers, cart, item
 from support.timing import in_parallel, parse_time
@@ -40,7 +41,7 @@ def find(page, text):
 def shop_with_a_cart(new_sale):
     """Two shoes and a hat, for 13.00."""
     items = [item(name="Runner"), item("hat", price=300)]
-    sale = new_sale(items=items, max_lines=2, per_buyer_limit=None)
+    sale = new_sale(name="Spring", items=items, max_lines=2, per_buyer_limit=None)
     return sale, sale.order(f"ann-{sale.id}", lines=cart(shoe=2, hat=1))
 
 
@@ -173,6 +174,7 @@ def test_a_refund_counts_once_and_its_units_may_come_later(stack, page, new_sale
     sale, order = shop_with_a_cart(new_sale)
     sale.pay(order, amount=1300).expect(200)
     visit(page, stack, f"orders/{order['id']}")
+    wait_for_names(page, "Spring")
 
     press(page, "Refund order")
     fill(page, {"Amount in CNY": "13.01"})
@@ -217,9 +219,11 @@ def test_a_refund_counts_once_and_its_units_may_come_later(stack, page, new_sale
     )
 
 
-def test_an_open_order_stays_current_or_says_that_it_may_not_be(stack, page, sale):
+def test_an_open_order_stays_current_or_says_that_it_may_not_be(stack, page, new_sale):
+    sale = new_sale(name="Spring")
     order = sale.order("ann")
     visit(page, stack, f"orders/{order['id']}")
+    wait_for_names(page, "Spring")
     press(page, "Refund an unlisted payment")
     fill(page, {"Payment ID": "pi_0", "Amount in CNY": "1"})
     answer(page, "Record the refund")

@@ -105,18 +105,15 @@ def test_the_page_follows_stock_and_state(page, visit, new_sale):
 
 
 def test_a_payment_that_comes_after_the_expiry_is_refunded(page, visit, new_sale):
-    sale = new_sale(payment_seconds=1, late_payment="refund")
+    sale = new_sale(late_payment="refund")
     order = sale.order("alice")
     held = []
     page.route("**/api/pay", lambda route: held.append(route))
-    # The page's looks are held to this moment, so a slow machine still shows the button.
-    page.route("**/orders", lambda route: route.fulfill(json={"orders": [order]}))
-    page.route("**/api/checkout", lambda route: route.fulfill(json=order))
     visit(sale, "alice")
     button(page, "Pay now").click()
     eventually(lambda: page.title() and held)  # Routes run only during a call to the page.
 
-    page.unroute("**/orders")
+    sale.expire(order)
     come_back_to(page, ".order .status", ["Reservation expired"])
     expect(button(page, "Pay now")).to_be_hidden()
     held[0].continue_()

@@ -108,6 +108,8 @@ def test_a_buyer_who_is_too_slow_is_offered_the_line_at_once(page, visit, new_sa
     sale.order("bob")
 
     button(page, "Buy now").click()
+    expect(button(page, "Join the waiting list")).to_be_enabled()
+    page.unroute("**/v1/sales/*")  # A waiting page whose sale is stale reads it before it asks for its place.
     button(page, "Join the waiting list").click()
     expect(page.locator(".place")).to_have_text("1")
     order_of_alice(sale)

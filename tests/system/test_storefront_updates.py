@@ -204,7 +204,8 @@ def test_a_cancel_that_no_worker_carries_out_is_shown_in_every_tab(page, other, 
 
 def test_after_a_long_outage_the_lost_order_shows_and_the_next_purchase_is_new(page, visit, new_sale):
     sale = new_sale(per_buyer_limit=None)
-    visit(sale)
+    with page.expect_response("**/orders"):  # A list that was still on its way could show the order.
+        visit(sale)
     lost = []
 
     def lose(route):

@@ -15,7 +15,9 @@ def earlier_orders_have_expired(stack):
 
     def none_is_due_soon():
         soon = f"status = 'pending_payment' AND pay_by < to_timestamp({horizon})"
-        ids = sql(stack, f"SELECT id FROM orders WHERE {soon}").split()
+        # Their lines go too, or the units that come free could be served after the backup.
+        behind = f"status = 'waiting' AND sale IN (SELECT sale FROM orders WHERE {soon})"
+        ids = sql(stack, f"SELECT id FROM orders WHERE {soon} OR {behind}").split()
         in_parallel(lambda order: stack.merchant.post(f"/admin/v1/orders/{order}/cancel"), ids, threads=4)
         return not ids
 

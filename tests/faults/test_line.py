@@ -112,7 +112,11 @@ def test_an_unacknowledged_entry_is_in_the_draw_if_redis_had_it_by_the_close(
 
 
 def test_a_worker_killed_at_each_step_of_a_draw_skips_nobody(stack, new_sale, launch, postgres_link):
+    def postpone(span):
+        sql(stack, f"UPDATE draws SET closes_at = closes_at + interval '{span}' WHERE sale = '{sale.id}'")
+
     sale, entries = entered_draw(new_sale, enter_six, stock=2)
+    postpone("24 hours")  # The stack's workers must take no step, however long they take to stop.
     commitment = sale.public()["draw"]["commitment"]
     eventually(lambda: len(sale.ledger()) == 6)
     before, after = postgres_link.hold_request, postgres_link.hold_reply
@@ -126,6 +130,7 @@ def test_a_worker_killed_at_each_step_of_a_draw_skips_nobody(stack, new_sale, la
     ]
 
     with stack.stopped(*WORKERS):
+        postpone("-24 hours")
         for hold, statement in steps:
             trap = hold(statement, b"COMMIT")
             worker = launch(WORKER, wait=False, SECKILL_POSTGRES_URL=postgres_link.url)

@@ -44,6 +44,7 @@ def test_a_loss_that_leaves_no_trace_is_caught_by_the_ledger_and_mended(stack, n
 
     eventually(lambda: len(sale.ledger()) == 4)
     assert sorted(order["status"] for order in sale.ledger()) == ["pending_payment"] * 2 + ["rejected"] * 2
+    wait_for_the_outbox(stack)  # Redis may hear of the rejections first, and have their units on sale.
     eventually(lambda: sale.report()["ok"] and sale.buy("last").outcome == SOLD_OUT)
     assert {order["id"] for order in orders} == {order["id"] for order in sale.ledger()}
 

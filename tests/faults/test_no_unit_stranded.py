@@ -72,7 +72,8 @@ def test_what_mending_cannot_cure_is_loaded_anew(stack, sale, damage):
 
     lua(stack, damage.format(field=record_field(order)), key_of(sale, ""))
 
-    eventually(lambda: total(stack.worker_operations, DROPS) > drops)
+    # A drop is counted before it happens.
+    eventually(lambda: total(stack.worker_operations, DROPS) > drops and sale.report()["ok"])
     assert sale.buy_when_possible("ann", key="k") == order
     assert sale.remaining_now() == 9
 
@@ -126,10 +127,11 @@ def test_a_second_wipe_spoils_the_repair_of_the_first(stack, sale, launch, redis
         worker.stop()
 
 
-def test_an_archived_sale_that_a_snapshot_brings_back_leaves_again(stack, sale, tmp_path):
+def test_an_archived_sale_that_a_snapshot_brings_back_leaves_again(stack, sale, tmp_path, wait_for_recovery):
     stack.save_redis(tmp_path / "snapshot")
     sale.archive().expect(200)
 
     stack.restore_redis(tmp_path / "snapshot")
 
     eventually(lambda: keys_of(stack, sale) == [key_of(sale, "sale")])
+    wait_for_recovery()  # This needed no gateway, and they may take a second to connect again.

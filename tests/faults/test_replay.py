@@ -109,7 +109,8 @@ def test_a_ledger_is_rebuilt_equal_to_the_original(stack, new_sale, hall, has_ba
     assert event_counts(stack, sales) == announced
     assert sale.buy("late-0", sku="a", key="again").outcome == LIMIT_REACHED
     assert sale.buy(name, sku="b", key="again").outcome == LIMIT_REACHED
-    assert archived.buy("ann").status == 410
+    # A worker has to load it, for which a gateway waits only a second.
+    assert eventually(lambda: (reply := archived.buy("ann")).status != 503 and reply).status == 410
     assert [entry["action"] for entry in archived.activity()] == ["sale.archive", "sale.create"]
 
 
@@ -214,7 +215,7 @@ def test_dead_letters_are_listed_and_driven_again(stack, sale):
     produce(stack, "seckill_requests", 0, "junk", "not JSON")
     sql(stack, f"UPDATE sales SET id = 'hidden' WHERE id = '{sale.id}'")
     order = sale.buy("ann").expect(202)
-    eventually(lambda: messages(stack, "seckill_requests_dlq", order["id"]))
+    eventually(lambda: all(messages(stack, "seckill_requests_dlq", text) for text in ("junk", order["id"])))
     with stack.stopped(*WORKERS):
         sql(stack, f"UPDATE sales SET id = '{sale.id}' WHERE id = 'hidden'")
         listing = replay(stack, "--dead-letters", "list", "--from", began).stdout

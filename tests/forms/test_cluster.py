@@ -60,7 +60,8 @@ def test_a_primary_killed_in_mid_sale(stack, cluster, new_sale, launch):
             check_sold_out_exactly(sale, rush)
             for buyer, order_id in list(rush.order_ids.items())[:20]:
                 assert sale.buy_when_possible(buyer, key="rush", via=newcomer.api)["id"] == order_id
-            assert new_sale(shards=3).buy_when_possible("ann", via=newcomer.api)["status"] == "queued"
+            later = eventually(lambda: new_sale(shards=3))  # An idle thread may still have the old map.
+            assert later.buy_when_possible("ann", via=newcomer.api)["status"] == "queued"
 
 
 def test_a_slot_moved_in_mid_sale(stack, cluster, new_sale):
@@ -74,8 +75,8 @@ def test_a_slot_moved_in_mid_sale(stack, cluster, new_sale):
         yield
         eventually(lambda: cluster.errors(source, code) > before)
 
+    cluster.set_slot(target, slot, "IMPORTING", source)
     with Rush(sale, STOCK + 50) as rush:
-        cluster.set_slot(target, slot, "IMPORTING", source)
         rush.wait_for_more(30)
         cluster.set_slot(source, slot, "MIGRATING", target)
         cluster.migrate(source, target, [key_of(sale, "items")])

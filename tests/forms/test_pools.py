@@ -38,11 +38,11 @@ def test_while_one_pool_is_frozen_the_others_sales_are_unharmed(stack, launch, n
         assert sale.buy("late").outcome == SOLD_OUT
         sale.pay(orders[0]).expect(200)
         sale.buyer_cancels(orders[1]).expect(202)
-        sale.buy_when_possible("late")
+        sale.written(sale.buy_when_possible("late"))
         sale.put(definition(redis_pool=well, stock=21, shards=2)).expect(200)
-        assert new_sale(redis_pool=well).buy("ann", via=cold.api).outcome == 202
+        new_sale(redis_pool=well).order("ann", via=cold.api)
 
-        in_pool(stack, well, "FLUSHALL")
+        in_pool(stack, well, "FLUSHALL")  # Without Kafka, this would lose any order that is still queued.
         assert sale.buy_when_possible("after a repair")
         eventually(lambda: sale.report()["ok"])
     eventually(lambda: stuck.remaining() == 9)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from support.fitness import await_refusal, check, failures, unfit_count
+from support.http import total
 from support.programs import GATEWAY, WORKER, run
 from support.sale import UNAVAILABLE, buyers
 from support.stack import WORKERS
@@ -69,6 +70,8 @@ def test_a_short_retention_of_requests_stops_purchases_but_not_payments(stack, s
     finally:
         change_setting(stack, REQUESTS, "retention.ms", before)
 
+    # A gateway is ready as soon as one of its threads has found the topic fit.
+    eventually(lambda: total(stack.gateway_operations, "seckill_kafka_producers_down") == 0)
     eventually(lambda: all(port.is_ready() for port in stack.gateway_operations))
     sale.written(sale.buy_when_possible("bob"))
 

@@ -72,7 +72,8 @@ def test_an_unfit_pool_stops_its_own_sales_until_it_is_mended(stack, new_sale, l
         hot.buy_when_possible("cat", via=daring.api)
         eventually(lambda: len(hot.ledger()) == 2)
 
-    hot.written(hot.buy_when_possible("bob", via=gateway.api))
+    # Each gateway thread finds the pool fit by itself, and until then refuses polls too.
+    hot.wait_for(hot.buy_when_possible("bob", via=gateway.api), "pending_payment")
 
 
 def test_with_no_fit_pool_a_new_worker_is_not_ready_and_expires_nothing(stack, new_sale, launch):

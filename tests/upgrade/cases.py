@@ -194,7 +194,9 @@ def archived_sale(stack):
     before = shops_view(sale)
     yield UPGRADED
     assert_whole(shops_view(sale), before)
-    assert sale.buy("bob").outcome == (410, "archived")
+    # After a replay a worker has to load it, for which a gateway waits only a second.
+    refusal = eventually(lambda: (reply := sale.buy("bob")).status != 503 and reply)
+    assert refusal.outcome == (410, "archived")
     assert sale.refund(order, restock=False).expect(200)["order"]["status"] == "refunded"
 
 

@@ -22,8 +22,8 @@ def entered_draw(new_sale, enter, beacon=None, **fields):
     """
     for seconds in SECONDS_TO_ENTER:
         closes_at = time.time() + seconds
-        sale = new_sale(**draw_terms(seconds, beacon), **fields)
         try:
+            sale = new_sale(**draw_terms(seconds, beacon), **fields)
             entered = enter(sale)
         except AssertionError:
             if time.time() < closes_at or seconds == SECONDS_TO_ENTER[-1]:

@@ -14,6 +14,7 @@ import jwt
 from support.http import Endpoint, Operations
 from support.programs import ROOT, check_log, environment
 from support.timing import eventually
+from support.tools import redis
 
 GATEWAYS = ("gateway-1", "gateway-2")
 WORKERS = ("worker-1", "worker-2")
@@ -110,6 +111,9 @@ class Stack:
                     os.kill(pid, signal.SIGCONT)
 
     def save_redis(self, copy):
+        """Waits for Redis to write its log, which it puts off while the disk is busy."""
+        settled = {"aof_buffer_length:0", "aof_rewrite_in_progress:0"}
+        eventually(lambda: settled <= set(redis(self, "INFO", "persistence").split()))
         shutil.copytree(self.directory / "redis", copy)
 
     def restore_redis(self, copy):

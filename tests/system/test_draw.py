@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from support.line import check_draw, draw_terms, entered_draw, list_of, sha256
+from support.line import check_draw, entered_draw, list_of, sha256
 from support.programs import WORKER
 from support.receiver import Receiver
 from support.sale import (
@@ -249,7 +249,7 @@ def test_the_secret_is_shown_nowhere_before_the_draw(stack, launch, new_sale):
 
 
 def test_an_empty_draw_is_drawn_and_one_that_has_ended_or_is_paused_serves_nobody(new_sale):
-    empty = new_sale(**draw_terms(2))
+    empty, _ = entered_draw(new_sale, lambda sale: None)
     paused, entries = entered_draw(new_sale, lambda sale: list(map(sale.enter, buyers(2))), stock=1)
     paused.pause()
     ended, entry = entered_draw(new_sale, lambda sale: sale.enter("ann"), BEACON)

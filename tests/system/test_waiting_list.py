@@ -327,11 +327,11 @@ def test_nobody_overtakes_an_entry_that_the_ledger_has_yet_to_write(stack, new_s
     sale.wait_for(entry, "pending_payment")
 
 
-def test_a_late_payment_may_take_units_that_fit_no_waiting_order(stack, new_sale):
+def test_a_late_payment_may_take_units_that_fit_no_waiting_order(new_sale):
     sale = new_sale(stock=1, per_buyer_limit=2)
     late = sale.order("ann")
     sale.join("bob", quantity=2)
-    make_overdue(stack, late)
+    sale.expire(late)
     sale.wait_for_line(remaining=1)
 
     assert verdict(sale.pay(late)) == ("accepted", "paid")

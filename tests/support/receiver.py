@@ -66,6 +66,10 @@ class Receiver(LoopbackServer):
     def calls_about(self, subject):
         return [call for call in self.calls if call.event["subject"] == subject]
 
+    def types_in(self, sale):
+        """Of the events about this sale's orders, as they came. Earlier tests' orders change meanwhile."""
+        return [call.event["type"] for call in self.calls if call.event["data"].get("sale") == sale.id]
+
     def taken(self, subject):
         """The events that were answered with a 2xx, without redeliveries, by version."""
         by_id = {

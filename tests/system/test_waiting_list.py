@@ -565,8 +565,7 @@ def test_the_webhook_of_a_turn_goes_before_those_of_the_crowd(stack, launch, new
         assert [event["data"] for event in receiver.taken(first["id"])] == list(
             map(as_shop_sees, [first, served])
         )
-        about_the_sale = [call.event for call in receiver.calls if call.event["data"].get("sale") == sale.id]
-        assert about_the_sale[0]["type"] == "order.pending_payment"
+        assert receiver.types_in(sale)[0] == "order.pending_payment"
 
 
 def test_csv_has_an_orders_place_in_the_line(new_sale):

@@ -248,6 +248,5 @@ def test_events_about_money_go_before_all_that_wait(stack, launch, receiver, new
 
     launch(WORKER, **receiver.settings, SECKILL_WEBHOOK_CONCURRENCY=1)
 
-    eventually(lambda: len(receiver.calls) >= 3)
-    first = {call.event["type"] for call in receiver.calls[:3]}
-    assert first == {"order.paid", "payment.refund_due", "payment.refunded"}
+    eventually(lambda: len(receiver.types_in(sale)) >= 3)
+    assert set(receiver.types_in(sale)[:3]) == {"order.paid", "payment.refund_due", "payment.refunded"}

@@ -91,7 +91,7 @@ def test_a_repair_keeps_its_lock_through_a_step_that_blocks_for_longer(stack, sa
     sale.order("ann")
     with stack.stopped(*WORKERS):
         worker = launch(WORKER, SECKILL_POSTGRES_URL=postgres_link.url, SECKILL_POSTGRES_TIMEOUT_MS=60_000)
-        trap = postgres_link.hold_request(b"enable_sort")
+        trap = postgres_link.hold_request(b"unnest($9, $10) AS span")  # The repair lists the orders.
         redis(stack, "DEL", key_of(sale, "sale"))
         trap.wait()
         holder = redis(stack, "GET", key_of(sale, "lock"))

@@ -175,10 +175,12 @@ def test_an_event_is_given_up_after_72_hours_and_no_sooner(stack, launch, receiv
     worker.stop()
     for order, age in ((old, "72:01"), (young, "71:59")):
         sale.pay(order).expect(200)
-        newest = "SELECT max(id) FROM outbox WHERE sink = 'webhooks'"
-        sql(stack, f"UPDATE outbox SET created_at = now() - interval '{age}' WHERE id = ({newest})")
-    # Workers with no URL see to it. Once they have split the old row, the young one may be a row too.
-    eventually(lambda: waiting(stack) == 1)
+        # Other sales' events age too, since workers take the first row for the oldest.
+        aging = f"SET created_at = now() - interval '{age}' WHERE created_at > now() - interval '1 hour'"
+        sql(stack, f"UPDATE outbox {aging} AND sink = 'webhooks'; UPDATE webhooks {aging}")
+    rows = "SELECT created_at FROM webhooks UNION ALL SELECT created_at FROM outbox WHERE sink = 'webhooks'"
+    overdue = f"SELECT count(*) FROM ({rows}) AS waiting WHERE created_at < now() - interval '72:00'"
+    eventually(lambda: sql(stack, overdue) == "0")  # Workers with no URL see to it.
 
     launch(WORKER, **receiver.settings)
     eventually(lambda: receiver.taken(young["id"]) and waiting(stack) == 0)

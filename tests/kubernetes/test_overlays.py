@@ -135,7 +135,8 @@ def test_the_trial_gets_every_secret_that_it_reads_and_keeps_them(plane):
     for name in ("seckill-gateway", "seckill-worker"):
         pod = pod_of(objects, name)
         (mount,), (volume,) = pod["containers"][0]["volumeMounts"], pod["volumes"]
-        keys = (key for source in volume["projected"]["sources"] for key in secrets[source["secret"]["name"]])
+        sources = (source["secret"] for source in volume["projected"]["sources"])
+        keys = (key for source in sources if not source.get("optional") for key in secrets[source["name"]])
         read = {path for setting, path in settings_of(objects, name).items() if setting.endswith("_FILE")}
         assert read <= {f"{mount['mountPath']}/{key}" for key in keys}
     for name in ("redis", "postgres"):

@@ -1,6 +1,7 @@
 #include "common/kafka/client.h"
 
 #include "common/base/alloc.h"
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "common/config/queue_kind.h"
 #include "common/kafka/pacing.h"
@@ -12,6 +13,8 @@
 #include <unistd.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+enum { DISCONNECT_MS = 20 };
 
 /* The properties that delivery guarantees depend on, with their aliases. An operator may not set them. */
 // clang-format off
@@ -149,6 +152,14 @@ rd_kafka_t *kafka_member_new(const char *brokers, const struct kafka_property *p
     rd_kafka_conf_set_opaque(conf, arg);
     kafka_pace_fetches(conf);
     return new_client(RD_KAFKA_CONSUMER, conf, brokers, properties);
+}
+
+/* Closing disconnects the group's coordinator, whose thread then picks another broker to ask for metadata.
+ * If rd_kafka_destroy is ending that broker's thread just then, librdkafka aborts. Nothing tells when the
+ * coordinator's thread is done, so it gets a head start. */
+void kafka_close_consumer(rd_kafka_t *consumer) {
+    rd_kafka_consumer_close(consumer);
+    clock_sleep_ms(DISCONNECT_MS);
 }
 
 void kafka_drop_reports(rd_kafka_t *consumer) {

@@ -26,6 +26,9 @@ typedef void kafka_rebalance_cb(rd_kafka_t *client, rd_kafka_resp_err_t change,
 rd_kafka_t *kafka_member_new(const char *brokers, const struct kafka_property *properties,
                              kafka_rebalance_cb *on_rebalance, void *arg);
 
+/* Call this before destroying any consumer. */
+void kafka_close_consumer(rd_kafka_t *consumer);
+
 /* Drains the error events of a consumer that reads no messages, where they would otherwise pile up. */
 void kafka_drop_reports(rd_kafka_t *consumer);
 

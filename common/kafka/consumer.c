@@ -240,10 +240,10 @@ static void destroy_client(rd_kafka_t *client) {
 
 void kafka_consumer_free(struct kafka_consumer *consumer) {
     drop_batch(consumer);
-    rd_kafka_consumer_close(consumer->client);
+    kafka_close_consumer(consumer->client);
     destroy_client(consumer->client);
     free_partitions(&consumer->progress);
-    rd_kafka_destroy(consumer->progress.query_client);
+    kafka_offsets_client_free(consumer->progress.query_client);
     free(consumer->batch);
     free(consumer);
 }

@@ -23,7 +23,7 @@ struct kafka_fence *kafka_fence_new(const char *brokers, const char *group, cons
 void kafka_fence_free(struct kafka_fence *fence) {
     if (fence == NULL) return;
     kafka_offsets_free(fence->ends);
-    rd_kafka_destroy(fence->client);
+    kafka_offsets_client_free(fence->client);
     free(fence);
 }
 

@@ -22,6 +22,11 @@ rd_kafka_t *kafka_offsets_client_new(const char *brokers, const char *group) {
     return client;
 }
 
+void kafka_offsets_client_free(rd_kafka_t *client) {
+    kafka_close_consumer(client);
+    rd_kafka_destroy(client);
+}
+
 static rd_kafka_resp_err_t first_error(rd_kafka_resp_err_t code,
                                        const rd_kafka_topic_partition_list_t *list) {
     for (int i = 0; code == RD_KAFKA_RESP_ERR_NO_ERROR && i < list->cnt; i++) code = list->elems[i].err;

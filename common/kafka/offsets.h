@@ -5,8 +5,9 @@
 
 #define KAFKA_ASK_MS 2000
 
-/* A consumer that commits nothing and never joins its group. Free it with rd_kafka_destroy. */
+/* A consumer that commits nothing and never joins its group. */
 rd_kafka_t *kafka_offsets_client_new(const char *brokers, const char *group);
+void kafka_offsets_client_free(rd_kafka_t *client);
 
 /* Each partition's offset at a time, at RD_KAFKA_OFFSET_BEGINNING or at RD_KAFKA_OFFSET_END. A partition with
  * no message after the time has RD_KAFKA_OFFSET_END. NULL on error. */

@@ -88,6 +88,6 @@ bool kafka_read(const char *brokers, const char *topic, struct kafka_start start
     bool is_read = find_range(&reader, start, error) && read_range(&reader, take, arg, error);
     kafka_offsets_free(reader.next);
     kafka_offsets_free(reader.ends);
-    rd_kafka_destroy(reader.client);
+    kafka_offsets_client_free(reader.client);
     return is_read;
 }

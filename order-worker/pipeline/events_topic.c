@@ -99,7 +99,7 @@ bool events_topic_expect_whole(struct context *context) {
     struct ledger_event latest;
     rd_kafka_t *offsets_client = kafka_offsets_client_new(kafka_configured_brokers, kafka_readers_group);
     bool is_read = read_state(context, offsets_client, &seen) && find_ledger_event(context, &latest);
-    rd_kafka_destroy(offsets_client);
+    kafka_offsets_client_free(offsets_client);
     if (!is_read) return false;
 
     bool has_shrunk = seen.end_offset < seen.record.end_offset || seen.record.whole_from == NOWHERE;

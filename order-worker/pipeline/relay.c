@@ -206,7 +206,7 @@ static void close_job(struct context *context, void *state) {
     (void)context;
     struct relay *relay = state;
     if (relay->events != NULL) kafka_producer_free(relay->events);
-    if (relay->offsets_client != NULL) rd_kafka_destroy(relay->offsets_client);
+    if (relay->offsets_client != NULL) kafka_offsets_client_free(relay->offsets_client);
     delivery_free(&relay->delivery);
     delivery_free(&relay->activity);
 }

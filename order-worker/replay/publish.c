@@ -52,7 +52,7 @@ static bool publish(struct context *context, struct publication *publication) {
     relay_to_events_job.close(context, relay);
     free(relay);
     is_done = is_done && events_topic_end_snapshot(context, offsets_client, &snapshot);
-    rd_kafka_destroy(offsets_client);
+    kafka_offsets_client_free(offsets_client);
     return is_done;
 }
 

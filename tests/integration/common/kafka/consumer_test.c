@@ -100,7 +100,7 @@ static void commit_stale_position(int64_t offset, int64_t newest_ms) {
                         &(struct position){offset, newest_ms, false});
     while (rd_kafka_commit(client, commits, false) != RD_KAFKA_RESP_ERR_NO_ERROR) test_pause(test_loop);
     kafka_offsets_free(commits);
-    rd_kafka_destroy(client);
+    kafka_offsets_client_free(client);
 }
 
 Test(kafka_consumer, a_stale_commit_passes_no_fence_and_makes_a_successor_skip_nothing) {

@@ -12,7 +12,7 @@ from support.programs import WORKER, run
 from support.replay import replay, summary, trade_in_hall
 from support.sale import LIMIT_REACHED, buyers, item, quota
 from support.stack import WORKERS
-from support.timing import eventually, format_time, in_parallel
+from support.timing import certain_reply, eventually, format_time, in_parallel
 from support.tools import (
     key_of,
     messages,
@@ -110,7 +110,7 @@ def test_a_ledger_is_rebuilt_equal_to_the_original(stack, new_sale, hall, has_ba
     assert sale.buy("late-0", sku="a", key="again").outcome == LIMIT_REACHED
     assert sale.buy(name, sku="b", key="again").outcome == LIMIT_REACHED
     # A worker has to load it, for which a gateway waits only a second.
-    assert eventually(lambda: (reply := archived.buy("ann")).status != 503 and reply).status == 410
+    assert certain_reply(lambda: archived.buy("ann")).status == 410
     assert [entry["action"] for entry in archived.activity()] == ["sale.archive", "sale.create"]
 
 

@@ -4,7 +4,7 @@ import re
 import uuid
 
 from support import postgres
-from support.timing import eventually
+from support.timing import certain_reply
 from support.tools import lua
 
 PATH = "/admin/v1/buyers/erase"
@@ -34,7 +34,7 @@ def unique_name():
 
 def erase(stack, buyer):
     """Asks until the answer is certain: a busy machine may not drain the queue in time."""
-    return eventually(lambda: (reply := stack.merchant.post(PATH, {"buyer": buyer})).status != 503 and reply)
+    return certain_reply(lambda: stack.merchant.post(PATH, {"buyer": buyer}))
 
 
 def places_with(stack, text):

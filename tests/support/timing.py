@@ -24,6 +24,11 @@ def eventually(check, seconds=PATIENCE_SECONDS):
         time.sleep(0.02)
 
 
+def certain_reply(send):
+    """Calls `send` until its reply is not a 503, and returns that reply."""
+    return eventually(lambda: (reply := send()).status != 503 and reply)
+
+
 def in_parallel(action, values, threads=32):
     """The results of `action` for each value, in order."""
     with ThreadPoolExecutor(threads) as pool:

@@ -11,7 +11,7 @@ import schemathesis
 
 from support.contract import BUYER, MERCHANT, check, examples_of, load, refusals_of
 from support.generated import IS_LONG, run_schemathesis
-from support.line import draw_terms, entered_draw
+from support.line import entered_draw
 from support.private_shop import private_shop
 from support.programs import ROOT
 from support.sale import OUTCOME_UNKNOWN, UNAVAILABLE, Sale, cart, definition, item, quota, rule
@@ -34,11 +34,13 @@ def shop(stack, tmp_path_factory):
 @pytest.fixture(scope="module")
 def closed_draws(shop):
     """Two draws that wait for their beacons: one with an entry, and one with none."""
-    empty = eventually(lambda: shop.sale("empty-draw", **draw_terms(2, "a die")))  # The 2 s may pass first.
     ids = (f"draw-{number}" for number in itertools.count())
-    entered, _ = entered_draw(
-        lambda **terms: shop.sale(next(ids), **terms), lambda sale: sale.enter("ann"), beacon="a die"
-    )
+
+    def new_sale(**terms):
+        return shop.sale(next(ids), **terms)
+
+    empty, _ = entered_draw(new_sale, lambda sale: None, beacon="a die")
+    entered, _ = entered_draw(new_sale, lambda sale: sale.enter("ann"), beacon="a die")
     for sale in (entered, empty):
         sale.wait_for_draw("closed")
     return entered, empty

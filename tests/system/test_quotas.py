@@ -16,7 +16,7 @@ from support.sale import (
     tally,
     verdict,
 )
-from support.timing import eventually, in_parallel
+from support.timing import certain_reply, eventually, in_parallel
 from support.tools import events, sql
 
 BELOW_TAKEN = (409, "stock_below_taken")
@@ -334,12 +334,7 @@ def test_a_quota_that_is_lowered_in_a_rush_is_never_passed(new_sale, background)
     sale.may_reject = True
 
     def buy(number):
-        return eventually(
-            lambda: (
-                (reply := sale.buy(f"buyer-{number}", sku=TICKETS[number % 2], key="k")).status != 503
-                and reply
-            )
-        )
+        return certain_reply(lambda: sale.buy(f"buyer-{number}", sku=TICKETS[number % 2], key="k"))
 
     rush = background(in_parallel, buy, range(150), threads=8)
     seats = eventually(lambda: resize(sale, sale.counts_of("quotas")["hall"][1] + 30).expect(200))["quotas"][

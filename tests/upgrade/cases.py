@@ -31,7 +31,7 @@ from support.sale import (
     rule,
     sums_by_status,
 )
-from support.timing import eventually, format_time
+from support.timing import certain_reply, eventually, format_time
 from support.tools import (
     event_types,
     events,
@@ -195,8 +195,7 @@ def archived_sale(stack):
     yield UPGRADED
     assert_whole(shops_view(sale), before)
     # After a replay a worker has to load it, for which a gateway waits only a second.
-    refusal = eventually(lambda: (reply := sale.buy("bob")).status != 503 and reply)
-    assert refusal.outcome == (410, "archived")
+    assert certain_reply(lambda: sale.buy("bob")).outcome == (410, "archived")
     assert sale.refund(order, restock=False).expect(200)["order"]["status"] == "refunded"
 
 
